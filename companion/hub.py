@@ -1,0 +1,70 @@
+"""Models from the Hugging Face hub, fetched and converted once into a cache folder."""
+
+import logging
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+
+from companion.errors import KithError
+
+log = logging.getLogger(__name__)
+
+Convert = Callable[[Path, Path], None]
+
+_ANOTHER_DOWNLOAD_SECONDS = 4 * 3600
+
+
+def keep_files(downloaded: Path, ready: Path) -> None:
+    """The conversion for a model that is usable as published."""
+    for file in [path for path in downloaded.rglob("*") if path.is_file() and ".cache" not in path.relative_to(downloaded).parts]:
+        file.rename(ready / file.name)
+
+
+@dataclass(frozen=True)
+class ModelCache:
+    folder: Path
+
+    def find(self, name: str) -> Path | None:
+        ready = self._place(name)
+        return ready if ready.is_dir() else None
+
+    def fetch(self, name: str, repository: str, files: Sequence[str], convert: Convert = keep_files) -> Path:
+        """The model's folder. It appears by one rename, so a folder that exists is whole and needs no network."""
+        if found := self.find(name):
+            return found
+        ready = self._place(name)
+        work = self.folder / "partial" / ready.name
+        with FileLock(f"{work}.lock", timeout=_ANOTHER_DOWNLOAD_SECONDS):
+            if not ready.is_dir():
+                log.info("Fetching %s", name)
+                _download(repository, files, work / "downloaded")
+                shutil.rmtree(work / "converted", ignore_errors=True)
+                (work / "converted").mkdir()
+                convert(work / "downloaded", work / "converted")
+                (work / "converted").rename(ready)
+                shutil.rmtree(work)
+        return ready
+
+    def _place(self, name: str) -> Path:
+        return self.folder / name.replace("/", "--")
+
+
+def _download(repository: str, files: Sequence[str], folder: Path) -> None:
+    # Finished files are kept. The hub client never reuses what a killed process half wrote.
+    for abandoned in folder.rglob("*.incomplete"):
+        abandoned.unlink()
+    for file in files:
+        try:
+            hf_hub_download(repository, file, local_dir=folder)
+        except (OSError, httpx.HTTPError, HFValidationError, LocalEntryNotFoundError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise KithError(
+                f"Could not download {file} of {repository} ({cause}). "
+                "Check the model's name, the network and the disk, then run `kith models pull`."
+            ) from error
