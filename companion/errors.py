@@ -4,3 +4,7 @@ class KithError(Exception):
 
 class ModelError(KithError):
     """The language model refused, failed or could not be reached."""
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]

@@ -6,12 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
 from filelock import FileLock
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 
-from companion.errors import KithError
+from companion.errors import KithError, first_line
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +20,8 @@ _ANOTHER_DOWNLOAD_SECONDS = 4 * 3600
 
 def keep_files(downloaded: Path, ready: Path) -> None:
     """The conversion for a model that is usable as published."""
-    for file in [path for path in downloaded.rglob("*") if path.is_file() and ".cache" not in path.relative_to(downloaded).parts]:
+    shutil.rmtree(downloaded / ".cache", ignore_errors=True)
+    for file in [path for path in downloaded.rglob("*") if path.is_file()]:
         file.rename(ready / file.name)
 
 
@@ -62,8 +61,8 @@ def _download(repository: str, files: Sequence[str], folder: Path) -> None:
     for file in files:
         try:
             hf_hub_download(repository, file, local_dir=folder)
-        except (OSError, httpx.HTTPError, HFValidationError, LocalEntryNotFoundError) as error:
-            cause = str(error).strip().splitlines()[0]
+        except Exception as error:  # the hub's errors share no base class
+            cause = first_line(error)
             raise KithError(
                 f"Could not download {file} of {repository} ({cause}). "
                 "Check the model's name, the network and the disk, then run `kith models pull`."

@@ -1,0 +1,50 @@
+"""What a turn tells its channel while it runs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Text:
+    """A piece of the reply. The pieces of one bubble, joined as they are, give its text."""
+
+    text: str
+    bubble: int = 0
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    state: Literal["called", "finished"]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How the person wants to be spoken to, as factors of the voice's own pace and level."""
+
+    speed: float = 1.0
+    volume: float = 1.0
+
+
+@dataclass(frozen=True)
+class Farewell:
+    """The person has said goodbye."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+@dataclass(frozen=True)
+class Done:
+    """The exchange is durable."""
+
+    bubbles: list[str]
+
+    @property
+    def reply(self) -> str:
+        return "\n\n".join(self.bubbles)
+
+
+Event = Text | ToolUse | Delivery | Farewell | Failure

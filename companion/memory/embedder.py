@@ -1,0 +1,42 @@
+"""Sentence embeddings from MiniLM."""
+
+import asyncio
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from companion.hub import ModelCache
+
+Vector = NDArray[np.float32]
+
+DIMENSIONS = 384
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_MAX_TOKENS = 256
+
+
+def embedder_folder(cache: ModelCache) -> Path:
+    return cache.fetch(_REPOSITORY, _REPOSITORY, ["onnx/model_quantized.onnx", "tokenizer.json"])
+
+
+class Embedder:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        self._session = onnxruntime.InferenceSession(folder / "model_quantized.onnx", options)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.no_padding()
+
+    async def embed(self, text: str) -> Vector:
+        """A unit vector."""
+        return await asyncio.to_thread(self._embed, text)
+
+    def _embed(self, text: str) -> Vector:
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean: Vector = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return (mean / np.linalg.norm(mean)).astype(np.float32)

@@ -1,0 +1,91 @@
+"""A companion's character, read from its SOUL.md."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import frontmatter
+import yaml
+
+from companion.errors import KithError
+from companion.persona.hexaco import Hexaco
+from companion.persona.lines import Lines
+
+_MAX_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Soul:
+    slug: str
+    name: str
+    character: str = ""
+    role: str = ""
+    traits: Hexaco = field(default_factory=Hexaco)
+    voice: str | None = None
+    hard_limits: tuple[str, ...] = ()
+    lines: Lines = field(default_factory=Lines)
+
+
+def read_soul(file: Path) -> Soul:
+    """The folder's name is the companion's slug."""
+    try:
+        if file.stat().st_size > _MAX_BYTES:
+            raise KithError(f"It is larger than {_MAX_BYTES // 1000} kB. Shorten it.")
+        return _parse(file.parent.name.lower(), file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise KithError(f"{file}: It is not UTF-8 text. Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        raise KithError(f"{file}: Its front matter is not valid YAML: {' '.join(str(error).split())}") from error
+    except (KithError, OSError) as error:
+        raise KithError(f"{file}: {error}") from error
+
+
+def _parse(slug: str, text: str) -> Soul:
+    metadata, body = frontmatter.parse(text)
+    if body.startswith("---") and not metadata:
+        raise KithError("Its front matter has no closing '---' line.")
+    fields = {_key(key): value for key, value in metadata.items() if value is not None}
+    name = str(fields.get("name") or slug.replace("-", " ").title()).strip()
+    limits = fields.get("hardlimits", [])
+    return Soul(
+        slug=slug,
+        name=name,
+        character=body,
+        role=str(fields.get("role", "")).strip(),
+        traits=Hexaco.of(_table(fields, "hexaco")),
+        voice=_voice(fields.get("voice")),
+        hard_limits=tuple(map(str, limits if isinstance(limits, list) else [limits])),
+        lines=_lines(_table(fields, "lines"), name),
+    )
+
+
+def _key(key: object) -> str:
+    return re.sub(r"[\W_]", "", str(key).lower())
+
+
+def _table(fields: dict[str, Any], key: str) -> dict[str, Any]:
+    table = fields.get(key, {})
+    if not isinstance(table, dict):
+        raise KithError(f"'{key}' must hold indented 'name: value' lines.")
+    return table
+
+
+def _voice(voice: object) -> str | None:
+    """A voice from a provider that Kith does not speak through leaves the default in place."""
+    if isinstance(voice, dict):
+        parts = {_key(key): value for key, value in voice.items()}
+        voice = parts.get("voiceid") if _key(parts.get("provider", "piper")) == "piper" else None
+    return str(voice).strip() if voice else None
+
+
+def _lines(reworded: dict[str, Any], name: str) -> Lines:
+    lines = asdict(Lines())
+    known = {_key(line): line for line in lines}
+    for key, text in reworded.items():
+        if _key(key) not in known:
+            raise KithError(f"'{key}' is no spoken line. The lines are: {', '.join(lines)}.")
+        if not isinstance(text, str) or not text.strip():
+            raise KithError(f"The line '{key}' needs some words, in quotes.")
+        lines[known[_key(key)]] = text
+    return Lines(**{line: text.replace("{name}", name) for line, text in lines.items()})

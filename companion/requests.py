@@ -1,0 +1,71 @@
+"""Things that people say about the call itself. They are matched by wording, so they work with any model."""
+
+import re
+from dataclasses import dataclass
+
+from companion.events import Delivery
+
+_SPEEDS, _VOLUMES = (0.6, 1.5), (0.35, 2.8)
+_SPEED_STEP, _VOLUME_STEP = 1.18, 1.41
+
+_MEANINGS = {
+    "again": r"(?:say|said) (?:that|it)(?: (?:again|once more|one more time))|repeat(?: that| it| yourself)?"
+    r"|come again|pardon(?: me)?|what did you(?: just)? say|say again|what was that"
+    r"|(?:didn't|did not) (?:quite )?(?:catch|hear|get) (?:that|you)",
+    "slower": r"slower|(?:more )?slowly|slow down|too (?:fast|quickly)|not so fast",
+    "faster": r"faster|quicker|more quickly|speed up|too slow(?:ly)?",
+    "louder": r"louder|more loudly|speak up|too quiet(?:ly)?|(?:can't|cannot|can barely|can hardly) hear you",
+    "quieter": r"quieter|softer|more (?:quietly|softly)|too loud(?:ly)?|not so loud",
+    "normal": r"normal(?:ly| speed| voice| volume)?(?: again)?",
+}
+_MEANING = re.compile("|".join(rf"\b(?P<{name}>{pattern})\b" for name, pattern in _MEANINGS.items()))
+# A request is these words and nothing else, so "my train was slower today" is conversation.
+_POLITE = re.compile(
+    r"(?:\s|\b(?:please|sorry|i'm|i|can|could|would|will|you|you're|are|just|speak|speaking|talk|talking|say|that|it"
+    r"|that's|go|be|a|bit|little|lot|much|even|still|way|and|but|for|me|oh|um|uh|hey|okay|ok|excuse|thanks|again"
+    r"|back|to|at|your|dear)\b)*"
+)
+_FAREWELL = re.compile(
+    r"(?:(?:ok|okay|all right|alright|well|thanks|thank you|you too|then|and|i (?:have|need|got) to go|gotta go"
+    r"|see you|talk to you|talk|later|soon|tomorrow|take care|love you) )*"
+    r"(?:(?:good ?bye|bye|good ?night) ?)+(?:for now|now|then)?"
+)
+
+
+@dataclass(frozen=True)
+class DeliveryRequest:
+    meanings: frozenset[str]
+
+    def applied_to(self, delivery: Delivery) -> Delivery:
+        if "normal" in self.meanings:
+            return Delivery()
+        speed = delivery.speed * _SPEED_STEP ** (("faster" in self.meanings) - ("slower" in self.meanings))
+        volume = delivery.volume * _VOLUME_STEP ** (("louder" in self.meanings) - ("quieter" in self.meanings))
+        return Delivery(_within(speed, *_SPEEDS), _within(volume, *_VOLUMES))
+
+
+def delivery_request(text: str, companion_name: str) -> DeliveryRequest | None:
+    words = _plain(text, companion_name)
+    if words in ("what", "huh", "sorry", "sorry what") and text.rstrip().endswith("?"):
+        return DeliveryRequest(frozenset({"again"}))
+    meanings = frozenset(str(found.lastgroup) for found in _MEANING.finditer(words))
+    if meanings == {"normal"} and not re.search(r"\b(speak|talk|speed|voice|volume)\b", words):
+        return None
+    return (
+        DeliveryRequest(meanings)
+        if meanings and _POLITE.fullmatch(_MEANING.sub("", words).replace("'re", ""))
+        else None
+    )
+
+
+def is_farewell(text: str, companion_name: str) -> bool:
+    return bool(_FAREWELL.fullmatch(_plain(text, companion_name)))
+
+
+def _plain(text: str, companion_name: str) -> str:
+    words = re.findall(r"[\w']+", text.lower().replace("’", "'"))
+    return " ".join(word for word in words if word != companion_name.lower())
+
+
+def _within(value: float, lowest: float, highest: float) -> float:
+    return round(min(max(value, lowest), highest), 3)

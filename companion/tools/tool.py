@@ -1,0 +1,60 @@
+"""Python functions that a model may call."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError, validate_call
+from pydantic_core import from_json, to_json
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    function: Callable[..., Any]
+    read_only: bool = False
+    timeout_seconds: float = 30
+
+    def schema(self) -> dict[str, Any]:
+        described = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": described}
+
+    async def run(self, arguments: str) -> str:
+        """The result for the model to read. A failure is a result too, so that it can recover or say so."""
+        try:
+            async with asyncio.timeout(self.timeout_seconds):
+                named = from_json(arguments or "{}")
+                if inspect.iscoroutinefunction(self.function):
+                    result = await self.function(**named)
+                else:
+                    result = await asyncio.to_thread(self.function, **named)
+        except TimeoutError:
+            return f"Error: no result after {self.timeout_seconds:g} seconds."
+        except ValidationError as error:
+            return f"Error: wrong arguments: {error.json(include_url=False, include_input=False)}"
+        except Exception as error:
+            log.warning("The tool %s failed with %s", self.name, type(error).__name__)
+            return f"Error: {error}"
+        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+
+
+def tool(function: Callable[..., Any], *, read_only: bool = False, timeout_seconds: float = 30) -> Tool:
+    """Describes a function by its name, docstring and annotations.
+
+    `read_only` promises that it is local and changes nothing, which lets it run before a draft is confirmed.
+    """
+    return Tool(
+        name=function.__name__,
+        description=inspect.getdoc(function) or "",
+        parameters=TypeAdapter(function).json_schema(),
+        function=validate_call(function),
+        read_only=read_only,
+        timeout_seconds=timeout_seconds,
+    )

@@ -1,0 +1,138 @@
+"""One exchange, the same on every channel: draft it, confirm it, then commit what was heard."""
+
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import asdict
+from os.path import commonprefix
+from typing import TYPE_CHECKING
+
+from companion.chunker import Chunker
+from companion.draft import Draft
+from companion.errors import ModelError
+from companion.events import Delivery, Event, Failure, Farewell, Text, ToolUse
+from companion.memory.recall import Recalled
+from companion.policy.guardrails import Verdict
+from companion.requests import delivery_request, is_farewell
+from companion.store.records import StoredMessage
+
+if TYPE_CHECKING:
+    from companion.conversation import Conversation
+
+log = logging.getLogger(__name__)
+
+
+class Turn:
+    """Until `confirm`, it has changed nothing: close `events()` and it is gone."""
+
+    def __init__(self, conversation: "Conversation", text: str) -> None:
+        self._conversation, self._text = conversation, text
+        self._companion, self._lines = conversation.companion, conversation.companion.soul.lines
+        self._verdict: Verdict | None = None
+        self._recalled: Recalled | None = None
+        self._draft: Draft | None = None
+        self._delivery: Delivery | None = None
+        self._trace: int | None = None
+        self._confirmed = False
+        self._written = ""
+        self._apologized = False
+
+    async def events(self) -> AsyncGenerator[Event]:
+        async with aclosing(self._reply()) as events:
+            async for event in events:
+                if isinstance(event, Text):
+                    self._written += event.text
+                yield event
+
+    async def _reply(self) -> AsyncGenerator[Event]:
+        conversation, name = self._conversation, self._companion.soul.name
+        verdict = await self._screened()
+        if verdict.action == "block":
+            yield Text(self._lines.refusal)
+            return
+        if conversation.spoken and (request := delivery_request(verdict.text, name)):
+            self._delivery = request.applied_to(conversation.delivery)
+            yield self._delivery
+            for chunk in Chunker.whole(conversation.last_said or self._lines.adjusted):
+                yield chunk
+            return
+        self._draft = conversation.draft_reply(verdict.text, await self._recall())
+        if self._confirmed:
+            self._draft.confirm()
+        if self._companion.small_model and (await self._recall()).never_told:
+            # Told that it does not know, a small model still makes a name up.
+            for chunk in Chunker.whole(self._lines.never_told):
+                yield chunk
+            return
+        async with aclosing(self._guarded(self._draft)) as reply:
+            async for event in reply:
+                yield event
+        if conversation.spoken and is_farewell(verdict.text, name):
+            yield Farewell()
+
+    async def confirm(self) -> None:
+        """Stores the person's words, and lets tools run."""
+        conversation, verdict = self._conversation, await self._screened()
+        remembered = verdict.action != "block" and self._delivery is None
+        embedding = (await self._recall()).embedding.tobytes() if remembered else None
+        said = StoredMessage("user", verdict.text, self._companion.now(), conversation.channel)
+        self._trace = await conversation.relationship.add_said(conversation.id, said, embedding)
+        if self._delivery and self._delivery != conversation.delivery:
+            conversation.delivery = self._delivery
+            await conversation.relationship.prefer(**asdict(self._delivery))
+        self._confirmed = True
+        if self._draft:
+            self._draft.confirm()
+
+    async def commit(self, heard: str, interrupted: bool = False, timings: dict[str, int] | None = None) -> None:
+        conversation, block = self._conversation, None
+        if self._draft and self._recalled:
+            block = self._draft.commit(heard.removesuffix(self._lines.apology) if self._apologized else heard).messages
+            conversation.note_exchange(self._trace, self._recalled, interrupted)
+        if self._delivery is None and self._written:
+            conversation.last_said = self._written
+        reply = StoredMessage(
+            "assistant", heard, self._companion.now(), conversation.channel, interrupted, block, timings
+        )
+        await conversation.relationship.add_reply(conversation.id, reply, None if self._apologized else self._trace)
+
+    async def _screened(self) -> Verdict:
+        self._verdict = self._verdict or await self._companion.guardrails.check(self._text)
+        return self._verdict
+
+    async def _recall(self) -> Recalled:
+        self._recalled = self._recalled or await self._conversation.recall((await self._screened()).text)
+        return self._recalled
+
+    async def _guarded(self, draft: Draft) -> AsyncGenerator[Event]:
+        """Checks the reply so far before each chunk of it is released."""
+        generated = released = ""
+        try:
+            async with aclosing(_chunks(draft)) as chunks:
+                async for chunk in chunks:
+                    if isinstance(chunk, ToolUse):
+                        yield chunk
+                        continue
+                    generated += chunk.text
+                    verdict = await self._companion.guardrails.check(generated)
+                    if verdict.action == "block":
+                        yield Text(self._lines.refusal, chunk.bubble)
+                        return
+                    yield Text(verdict.text[len(commonprefix([released, verdict.text])) :], chunk.bubble)
+                    released = verdict.text
+        except ModelError as error:
+            log.error("%s", error)
+            yield Failure(str(error))
+            if self._conversation.spoken:
+                self._apologized = True
+                yield Text(self._lines.apology)
+
+
+async def _chunks(draft: Draft) -> AsyncGenerator[Text | ToolUse]:
+    chunker = Chunker()
+    async with aclosing(draft.events()) as events:
+        async for event in events:
+            for chunk in chunker.feed(event.text) if isinstance(event, Text) else [*chunker.flush(), event]:
+                yield chunk
+    for chunk in chunker.flush():
+        yield chunk
