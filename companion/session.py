@@ -58,7 +58,8 @@ class Session:
 
     async def send(self, text: str) -> Reply:
         async with aclosing(self.stream(text)) as events:
-            return [event async for event in events if isinstance(event, Reply)][0]
+            (reply,) = [event async for event in events if isinstance(event, Reply)]
+        return reply
 
     async def stream(self, text: str) -> AsyncGenerator[Text | ToolUse | Reply]:
         """Ends with the Reply. If it is closed or cancelled early, history keeps the text that was yielded."""

@@ -1,10 +1,11 @@
 """One exchange, the same on every channel: draft it, confirm it, then commit what was heard."""
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict
-from os.path import commonprefix
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from companion.chunker import Chunker
@@ -36,6 +37,7 @@ class Turn:
         self._confirmed = False
         self._written = ""
         self._apologized = False
+        self.recalled_at = 0.0  # on the event loop's clock
 
     async def events(self) -> AsyncGenerator[Event]:
         async with aclosing(self._reply()) as events:
@@ -57,6 +59,7 @@ class Turn:
                 yield chunk
             return
         self._draft = conversation.draft_reply(verdict.text, await self._recall())
+        self.recalled_at = asyncio.get_running_loop().time()
         if self._confirmed:
             self._draft.confirm()
         if self._companion.small_model and (await self._recall()).never_told:
@@ -118,7 +121,7 @@ class Turn:
                     if verdict.action == "block":
                         yield Text(self._lines.refusal, chunk.bubble)
                         return
-                    yield Text(verdict.text[len(commonprefix([released, verdict.text])) :], chunk.bubble)
+                    yield Text(_beyond(released, verdict.text), chunk.bubble)
                     released = verdict.text
         except ModelError as error:
             log.error("%s", error)
@@ -126,6 +129,11 @@ class Turn:
             if self._conversation.spoken:
                 self._apologized = True
                 yield Text(self._lines.apology)
+
+
+def _beyond(released: str, text: str) -> str:
+    """What `text` holds after the start that the two share. A sanitizer may have changed what was released."""
+    return text[sum(1 for _ in takewhile(bool, map(str.__eq__, released, text))) :]
 
 
 async def _chunks(draft: Draft) -> AsyncGenerator[Text | ToolUse]:

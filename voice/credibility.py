@@ -1,0 +1,29 @@
+"""Whisper finds words in any sound. This tells those from words that somebody said."""
+
+import re
+
+from voice.engines.speech import Recognized
+
+MIN_VOICED_SECONDS = 0.06
+# A syllable's worth. Knocks and barks fool the voice detector for less.
+_CLEARLY_VOICED_SECONDS = 0.2
+_FASTEST_WORDS_PER_SECOND = 8
+_DOUBTED, _SURE, _GUESSED = 0.6, 0.37, 0.18
+_SOUND_EFFECT = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|♪")
+# From the subtitles that it was trained on.
+_SUBTITLE = re.compile(r"(?i)\W*(?:you|thanks? (?:you )?for watching|(?:please )?subscribe.*|subtitles by .*)\W*")
+
+
+def believed(recognized: Recognized, voiced_seconds: float) -> str:
+    """The transcript, or nothing."""
+    text = " ".join(_SOUND_EFFECT.sub("", recognized.text).split())
+    doubted, unsure = recognized.no_speech > _DOUBTED, recognized.confidence < _SURE
+    invented = (
+        not any(map(str.isalnum, text))
+        or _SUBTITLE.fullmatch(text)
+        or recognized.confidence < _GUESSED
+        or (doubted and unsure)
+        or (voiced_seconds < _CLEARLY_VOICED_SECONDS and (doubted or unsure))
+        or len(text.split()) > 1 + voiced_seconds * _FASTEST_WORDS_PER_SECOND
+    )
+    return "" if invented else text

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+import numpy as np
+from piper import PiperConfig, PiperVoice, SynthesisConfig
+
+from companion.errors import KithError, first_line
+from voice.audio import Sound, silence
+from voice.engines.onnx import load_session
+from voice.scheduler import Scheduler, Urgency
+
+
+class Piper:
+    def __init__(self, model: Path, scheduler: Scheduler, *, gpu: bool = False) -> None:
+        self._scheduler = scheduler
+        try:
+            config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
+        except (OSError, ValueError, KeyError) as error:
+            raise KithError(f"Could not read {model}.json ({first_line(error)}). A voice needs both files.") from error
+        self._voice = PiperVoice(session=load_session(model, gpu=gpu), config=config)
+
+    async def synthesize(self, text: str, speed: float, urgency: Urgency) -> Sound:
+        return await self._scheduler.run(lambda: self.render(text, speed), urgency)
+
+    def render(self, text: str, speed: float = 1.0) -> Sound:
+        """Blocks."""
+        config, rate = self._voice.config, self._voice.config.sample_rate
+        manner = SynthesisConfig(length_scale=config.length_scale / speed, normalize_audio=False)
+        # Piper would read what stands in double brackets as phonemes.
+        sentences = self._voice.synthesize(text.replace("[[", "").replace("]]", ""), manner)
+        return Sound(np.concatenate([silence(0, rate), *(each.audio_float_array for each in sentences)]), rate)

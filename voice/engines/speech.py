@@ -1,0 +1,46 @@
+"""What a call needs of its speech engines, whether they run here or on another machine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from voice.audio import Samples, Sound
+from voice.scheduler import Urgency
+
+
+@dataclass(frozen=True)
+class Recognized:
+    """`confidence` is the geometric mean of the tokens' probabilities. `no_speech` is Whisper's own doubt."""
+
+    text: str
+    confidence: float = 0.9
+    no_speech: float = 0.0
+
+
+class Recognizer(Protocol):
+    async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
+        """`hint` is text that could have come before: names, and the earlier part of the turn."""
+
+
+class Synthesizer(Protocol):
+    async def synthesize(self, text: str, speed: float, urgency: Urgency) -> Sound: ...
+
+
+class VoiceDetector(Protocol):
+    """One call's detector. It holds state between windows."""
+
+    window: int
+
+    def probability(self, samples: Samples) -> float: ...
+
+
+class EndJudge(Protocol):
+    async def finished(self, sound: Sound) -> float:
+        """How likely it is, from the sound alone, that the speaker has finished."""
+
+
+@dataclass(frozen=True)
+class Hearing:
+    detector: Callable[[int], VoiceDetector]  # given the sample rate
+    recognizer: Recognizer
+    judge: EndJudge

@@ -1,0 +1,58 @@
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from voice.call import Call
+from voice.reply import Reply
+from voice.reports import Caption
+from voice.stages.stage import Stage
+from voice.turns import events as e
+
+
+class Responder(Stage):
+    """Carries out the turn machine's commands. Replies run one after another, so each sees the last one's record."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self._reply: Reply | None = None
+        self._latest: asyncio.Task[None] | None = None
+
+    async def handle(self, event: object) -> None:
+        match event, self._reply:
+            case e.Draft(text), _:
+                self._start(Reply(self.call, said=text))
+            case e.Say(line), _:
+                self._start(Reply(self.call, line=line)).confirm()
+            case e.Keep(text), _:
+                self.call.watch(Caption("user", text, final=True))
+                self._queue(self.call.conversation.draft(text).confirm)
+            case e.Close(), _:
+                self._queue(self.end_call)
+            case e.Confirm(), Reply() as reply:
+                reply.confirm()
+            case e.Hold(), Reply() as reply:
+                await self.send_back(reply.hold())
+            case e.Resume(), Reply() as reply:
+                reply.resume()
+            case ((e.Drop() | e.Yield()), Reply() as reply):
+                reply.stop()
+
+    def _start(self, reply: Reply) -> Reply:
+        async def run() -> None:
+            if await reply.run(self.send_back):
+                self.spawn(self._learn_names())
+
+        self._reply = reply
+        self._queue(run)
+        return reply
+
+    def _queue(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        async def after(previous: asyncio.Task[None] | None) -> None:
+            if previous and not previous.done():
+                await asyncio.wait([previous])
+            await work()
+
+        self._latest = self.spawn(after(self._latest))
+
+    async def _learn_names(self) -> None:
+        self.call.names = await self.call.conversation.names()

@@ -1,0 +1,119 @@
+"""Connects lines to companions, and owns every call."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Coroutine, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from companion.companion import Companion
+from companion.conversation import Conversation
+from companion.errors import ModelError
+from companion.events import Delivery
+from companion.store.records import Channel
+from voice.call import Call
+from voice.echo import EchoFilter
+from voice.engines.speech import Hearing
+from voice.lines.line import Line
+from voice.pipeline import run_pipeline
+from voice.reports import Caption, Watcher, problem
+from voice.scheduler import Priority
+from voice.stopwatch import Stopwatch
+from voice.turns.machine import TurnMachine
+from voice.turns.pausing import Pausing
+from voice.voice import Voice
+
+log = logging.getLogger(__name__)
+
+_CLOSE_SECONDS = 30
+_AFTER_REFUSAL_SECONDS = 0.5
+
+
+@dataclass
+class Switchboard:
+    """`companions` and `voices` are by slug."""
+
+    companions: Mapping[str, Companion]
+    voices: Mapping[str, Voice]
+    hearing: Hearing
+    call_limit: int = 16
+    patient: bool = False
+    idle_seconds: float = 30
+    _lines: set[Line] = field(default_factory=set)
+    _tasks: set[asyncio.Task[None]] = field(default_factory=set)
+
+    async def prepare(self) -> None:
+        """Synthesizes the lines that must be there at once, or when nothing else works."""
+        for slug, voice in self.voices.items():
+            lines = self.companions[slug].soul.lines
+            for line in (lines.greeting, lines.busy, lines.apology, lines.holding):
+                await voice.clip(line, Delivery(), 8000, lambda: Priority.BACKGROUND, keep=True)
+
+    async def connect(
+        self, line: Line, companion: str, person: str, channel: Channel, watch: Watcher = lambda _: None
+    ) -> None:
+        """Returns when the call is over. If it is cancelled, the call hangs up and is still stored."""
+        try:
+            await asyncio.shield(self.own(self._run(line, companion, person, channel, watch)))
+        finally:
+            line.hang_up()
+
+    def own(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A task that `close` waits for."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def close(self) -> None:
+        self.call_limit = 0
+        for line in self._lines:
+            line.hang_up()
+        if self._tasks:
+            _, stuck = await asyncio.wait(self._tasks, timeout=_CLOSE_SECONDS)
+            for task in stuck:
+                task.cancel()
+
+    async def _run(self, line: Line, slug: str, person: str, channel: Channel, watch: Watcher) -> None:
+        try:
+            if len(self._lines) >= self.call_limit:
+                await self._refuse(line, slug, watch)
+                return
+            self._lines.add(line)
+            conversation = await self.companions[slug].answer(person, channel)
+            await self._converse(line, conversation, self.voices[slug], watch)
+        except Exception as error:
+            watch(problem(error))
+        finally:
+            self._lines.discard(line)
+
+    async def _converse(self, line: Line, conversation: Conversation, voice: Voice, watch: Watcher) -> None:
+        preferences = await conversation.relationship.preferences()
+        pausing, echo = Pausing(preferences.get("pauses", ()), self.patient), EchoFilter(line.in_rate)
+        if line.has_loudspeaker:
+            echo.expect_echo()
+        call = Call(line, conversation, voice, echo, watch, Stopwatch(0), await conversation.names())
+        async with asyncio.TaskGroup() as tasks:
+            warming = tasks.create_task(_warm(conversation.companion))
+            await run_pipeline(call, self.hearing, TurnMachine(pausing, self.idle_seconds))
+            warming.cancel()
+        await conversation.relationship.prefer(pauses=list(pausing.longest_pauses))
+        await conversation.end()
+
+    async def _refuse(self, line: Line, slug: str, watch: Watcher) -> None:
+        log.warning("A call was refused, since %d are under way. calls.limit sets how many.", len(self._lines))
+        busy = self.companions[slug].soul.lines.busy
+        clip = await self.voices[slug].clip(busy, Delivery(), line.out_rate, lambda: Priority.BACKGROUND, keep=True)
+        line.play(clip.sound.samples)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(clip.sound.seconds + _AFTER_REFUSAL_SECONDS):
+                await line.ended.wait()
+        watch(Caption("assistant", busy, final=True))
+
+
+async def _warm(companion: Companion) -> None:
+    # A model that is down is reported by the first turn.
+    with contextlib.suppress(ModelError):
+        if companion.warm_prompts:
+            await companion.warm(spoken=True)

@@ -1,0 +1,46 @@
+"""How long a silence must last, for this person and these words, to be the end of a turn."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from voice.turns import phrases
+from voice.turns.events import Heard
+
+_SURE_SECONDS, _UNSURE_SECONDS = 0.4, 1.2
+_DIGITS_SECONDS, _UNFINISHED_SECONDS = 1.3, 2.0
+_SURE, _UNSURE = 0.75, 0.35
+# On telephone audio the words are the better guide.
+_WEIGHT_OF_SOUND = 0.4
+_REMEMBERED_TURNS, _TURNS_TO_LEARN = 12, 4
+_MARGIN_SECONDS, _LONGEST_LEARNED_SECONDS = 0.15, 1.6
+_PATIENT_EXTRA_SECONDS = 1.2
+
+
+class Pausing:
+    def __init__(self, longest_pauses: Iterable[float] = (), patient: bool = False) -> None:
+        self.longest_pauses = deque(longest_pauses, maxlen=_REMEMBERED_TURNS)
+        self._extra_seconds = _PATIENT_EXTRA_SECONDS if patient else 0.0
+
+    def learn(self, longest_pause: float) -> None:
+        """Takes the longest pause inside a turn, after which the person went on."""
+        self.longest_pauses.append(round(longest_pause, 2))
+
+    def wait_seconds(self, heard: Heard, sounds_finished: float) -> float:
+        return max(_by_evidence(heard, sounds_finished), self._habit()) + self._extra_seconds
+
+    def _habit(self) -> float:
+        if len(self.longest_pauses) < _TURNS_TO_LEARN:
+            return 0.0
+        upper_quartile = sorted(self.longest_pauses)[(len(self.longest_pauses) - 1) * 3 // 4]
+        return min(upper_quartile + _MARGIN_SECONDS, _LONGEST_LEARNED_SECONDS)
+
+
+def _by_evidence(heard: Heard, sounds_finished: float) -> float:
+    if phrases.is_unfinished(heard.text):
+        return _UNFINISHED_SECONDS
+    if phrases.ends_in_digit_group(heard.text):
+        return _DIGITS_SECONDS
+    words = phrases.completeness(heard.text, heard.confidence)
+    sureness = _WEIGHT_OF_SOUND * sounds_finished + (1 - _WEIGHT_OF_SOUND) * words
+    doubt = min(max((_SURE - sureness) / (_SURE - _UNSURE), 0), 1)
+    return _SURE_SECONDS + doubt * (_UNSURE_SECONDS - _SURE_SECONDS)

@@ -1,0 +1,41 @@
+"""A companion's voice: text in, clips out."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from companion.errors import KithError
+from companion.events import Delivery
+from voice.audio import Sound
+from voice.clip import Clip, shaped
+from voice.engines.speech import Synthesizer
+from voice.scheduler import Urgency
+from voice.speakable import pronounceable
+
+_KEPT_LINES = 64
+
+
+@dataclass(frozen=True)
+class Voice:
+    synthesizer: Synthesizer
+    language: str = "en"
+    _kept: LRUCache[tuple[str, float], Sound] = field(default_factory=lambda: LRUCache(_KEPT_LINES))
+
+    async def clip(self, text: str, delivery: Delivery, rate: int, urgency: Urgency, *, keep: bool = False) -> Clip:
+        """`keep` is for fixed lines, which must still sound when the synthesizer is busy or down."""
+        sound = self._kept.get((text, delivery.speed)) if keep else None
+        try:
+            spoken = pronounceable(text) if self.language == "en" else text
+            sound = sound or await self.synthesizer.synthesize(spoken, delivery.speed, urgency)
+        except Exception:
+            if not (keep and (text, 1.0) in self._kept):
+                raise
+            sound = self._kept[text, 1.0]
+        else:
+            if keep:
+                self._kept[text, delivery.speed] = sound
+        clip = await asyncio.to_thread(shaped, text, sound, rate, delivery.volume, delivery.speed)
+        if clip is None:
+            raise KithError("The voice made no sound for a reply. Check that tts.voice speaks its language.")
+        return clip
