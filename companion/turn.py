@@ -140,7 +140,9 @@ async def _chunks(draft: Draft) -> AsyncGenerator[Text | ToolUse]:
     chunker = Chunker()
     async with aclosing(draft.events()) as events:
         async for event in events:
-            for chunk in chunker.feed(event.text) if isinstance(event, Text) else [*chunker.flush(), event]:
+            for chunk in chunker.feed(event.text) if isinstance(event, Text) else chunker.flush():
                 yield chunk
+            if isinstance(event, ToolUse):
+                yield event
     for chunk in chunker.flush():
         yield chunk

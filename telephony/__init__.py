@@ -1,0 +1,1 @@
+"""Twilio's side of Kith. Internal: programs use the `/twilio` routes and `kith dial`."""

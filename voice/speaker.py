@@ -51,7 +51,7 @@ class Speaker:
 
     async def played_down_to(self, seconds: float) -> None:
         # Polled, because the far end's marks can move the estimate at any time.
-        while (excess := self._playout.seconds_left - seconds) > 0 or self._playout.is_held:
+        while (excess := self._playout.seconds_left - seconds) > 0 or self._playout.is_held:  # noqa: ASYNC110
             await asyncio.sleep(min(excess, _POLL_SECONDS) + 0.001 if excess > 0 else _POLL_SECONDS)
 
     def _urgency(self) -> Priority:

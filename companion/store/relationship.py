@@ -15,6 +15,8 @@ from companion.store.database import Database
 from companion.store.records import Channel, StoredMessage
 from companion.store.schema import conversations, messages, people, relationships, traces
 
+OWNER = "me"
+
 _HANDLE = re.compile(r"\+[1-9][0-9]{1,14}|\w[\w.@-]{0,63}")
 _RESUMED_BLOCKS = 1000
 

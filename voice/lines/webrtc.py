@@ -36,9 +36,9 @@ def use_loopback_only() -> None:
 
 
 class WebRtcLine(BufferedLine):
-    def __init__(self, ice_servers: Sequence[str]) -> None:
+    def __init__(self, ice_servers: Sequence[RTCIceServer]) -> None:
         super().__init__(WIDEBAND, _OPUS_RATE)
-        self._peer = RTCPeerConnection(RTCConfiguration([RTCIceServer(url) for url in ice_servers]))
+        self._peer = RTCPeerConnection(RTCConfiguration(list(ice_servers)))
         self._captions: RTCDataChannel | None = None
         self._settled = asyncio.Event()
         self._peer.on("datachannel", self._opened)

@@ -71,7 +71,7 @@ class Stage(FrameProcessor):
         for task in self._owned:
             task.cancel()
         await asyncio.gather(*self._owned, return_exceptions=True)
-        await super().cleanup()
+        await super().cleanup()  # type: ignore[no-untyped-call]
 
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._owned.discard(task)
