@@ -1,6 +1,8 @@
 """Mono audio as float32 samples from -1 to 1, and its conversions."""
 
 import audioop
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +18,7 @@ Samples = NDArray[np.float32]
 
 NARROWBAND, WIDEBAND = 8000, 16000
 FRAME_SECONDS = 0.02
+AUDIBLE_DB = -50
 
 _MAX_FILE_SECONDS = 3600
 
@@ -77,6 +80,27 @@ def read_sound(file: Path | BinaryIO) -> Sound:
             return Sound(opened.read(dtype="float32", always_2d=True).mean(axis=1), opened.samplerate)
     except soundfile.LibsndfileError as error:
         raise KithError(f"Could not read {file} as audio ({error.error_string}) Use WAV, FLAC or Ogg.") from error
+
+
+def check_writable(file: Path, inputs: Iterable[Path]) -> None:
+    """For before a call, since a recording is written only at its end."""
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise KithError(f"Could not write {file}. Name a file in a folder that exists and can be written to.")
+    if file.exists() and any(map(file.samefile, inputs)):
+        raise KithError(f"{file} is an input too, and would be overwritten. Choose another name.")
+
+
+def split_at_pauses(sound: Sound, longest_seconds: float = 20) -> list[Sound]:
+    """Its audible stretches, each short enough to transcribe. For audio whose silences are clean."""
+    levels, size = frame_levels(sound.samples, sound.rate), round(sound.rate * FRAME_SECONDS)
+    longest, margin, parts, start = round(longest_seconds / FRAME_SECONDS), 10, [], 0
+    while len(audible := start + np.flatnonzero(levels[start:] > AUDIBLE_DB)):
+        first, end = max(audible[0] - margin, start), audible[-1] + margin
+        if end - first > longest:
+            end = first + longest // 2 + int(levels[first + longest // 2 : first + longest].argmin())
+        parts.append(Sound(sound.samples[first * size : end * size], sound.rate))
+        start = end
+    return parts
 
 
 def write_wav(file: Path | BinaryIO, samples: Samples, rate: int) -> None:

@@ -5,9 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from voice.audio import FRAME_SECONDS, Samples, Sound, from_pcm, level, silence, to_pcm
-
-AUDIBLE_DB = -50
+from voice.audio import AUDIBLE_DB, FRAME_SECONDS, Samples, Sound, from_pcm, level, silence, to_pcm
 
 _REPLY_OVER_SECONDS = 2.0
 # "One moment" is followed by the reply itself.

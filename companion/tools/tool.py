@@ -53,7 +53,7 @@ def tool(function: Callable[..., Any], *, read_only: bool = False, timeout_secon
     return Tool(
         name=function.__name__,
         description=inspect.getdoc(function) or "",
-        parameters=TypeAdapter[Any](function).json_schema(),
+        parameters=TypeAdapter(function).json_schema(),  # type: ignore[arg-type]
         function=validate_call(function),
         read_only=read_only,
         timeout_seconds=timeout_seconds,

@@ -10,23 +10,25 @@ from voice.audio import FRAME_SECONDS, WIDEBAND, Samples
 from voice.lines.buffered import BufferedLine
 
 _SPEAKER_RATE = 24000
+_USE_FILES = "use WAV files with --input and --output"
 
 
 class DeviceLine(BufferedLine):
-    has_loudspeaker = True
-
-    def __init__(self, in_rate: int = WIDEBAND, out_rate: int = _SPEAKER_RATE) -> None:
+    def __init__(self, in_rate: int = WIDEBAND, out_rate: int = _SPEAKER_RATE, has_loudspeaker: bool = True) -> None:
         super().__init__(in_rate, out_rate)
+        self.has_loudspeaker = has_loudspeaker
 
 
-def check_devices(*, microphone: bool, speaker: bool) -> None:
-    sounddevice = _sounddevice()
+def check_devices(*, microphone: bool, speaker: bool, otherwise: str = _USE_FILES) -> None:
+    if not (microphone or speaker):
+        return
+    sounddevice = _sounddevice(otherwise)
     for wanted, kind, name in ((microphone, "input", "microphone"), (speaker, "output", "speaker")):
         try:
             if wanted:
                 sounddevice.query_devices(kind=kind)
         except (sounddevice.PortAudioError, ValueError) as error:
-            raise KithError(f"No {name} was found. Connect one, or use WAV files with --input and --output.") from error
+            raise KithError(f"No {name} was found. Connect one, or {otherwise}.") from error
 
 
 @asynccontextmanager
@@ -63,13 +65,13 @@ async def _running(stream: Any, name: str, rate: int, callback: Callable[..., No
         await asyncio.to_thread(opened.close)
 
 
-def _sounddevice() -> Any:
+def _sounddevice(otherwise: str = _USE_FILES) -> Any:
     """Imported late, since a server needs no PortAudio."""
     try:
         import sounddevice
     except OSError as error:
         raise KithError(
             "No microphone or speaker can be used without PortAudio. Install it (apt install libportaudio2), "
-            "or use WAV files with --input and --output."
+            f"or {otherwise}."
         ) from error
     return sounddevice

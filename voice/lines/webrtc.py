@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from fractions import Fraction
 from typing import cast
@@ -58,7 +58,19 @@ class WebRtcLine(BufferedLine):
             raise KithError(f"That is not a usable WebRTC offer ({first_line(error)}).") from error
         return self._peer.localDescription.sdp
 
-    async def connected(self) -> bool:
+    async def serve(self, converse: Callable[[], Awaitable[None]]) -> None:
+        """Holds the conversation once the browser has connected, and closes afterwards."""
+        try:
+            if await self._connected():
+                async with asyncio.TaskGroup() as tasks:
+                    carrying = tasks.create_task(self._carry())
+                    await converse()
+                    carrying.cancel()
+                await asyncio.sleep(_DRAIN_SECONDS)
+        finally:
+            await self._peer.close()
+
+    async def _connected(self) -> bool:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await self._settled.wait()
@@ -66,7 +78,7 @@ class WebRtcLine(BufferedLine):
             log.warning("A browser could not connect by WebRTC. Allow UDP to this machine, or set webrtc.ice_servers.")
         return self._peer.connectionState == "connected"
 
-    async def carry(self) -> None:
+    async def _carry(self) -> None:
         """Passes the microphone's audio on until it ends."""
         microphone = self._peer.getReceivers()[0].track
         resampler = av.AudioResampler("s16", "mono", self.in_rate)
@@ -82,10 +94,6 @@ class WebRtcLine(BufferedLine):
         channel = self._captions
         if channel and channel.readyState == "open" and channel.bufferedAmount < _MAX_CAPTION_BACKLOG_BYTES:
             channel.send(json.dumps({"type": type(report).__name__.lower(), **asdict(report)}))
-
-    async def close(self) -> None:
-        await asyncio.sleep(_DRAIN_SECONDS)
-        await self._peer.close()
 
     def _opened(self, channel: RTCDataChannel) -> None:
         self._captions = channel

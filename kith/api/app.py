@@ -1,0 +1,75 @@
+"""The HTTP application, with everything behind it."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, status
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from companion.errors import KithError
+from companion.store.stream_tokens import StreamTokens
+from kith.api.calls import call_routes
+from kith.api.messages import message_routes
+from kith.api.page import page_routes
+from kith.home import Home
+from kith.mind import Mind, now, open_mind
+from kith.speech import open_switchboard
+from telephony.callers import Doorkeeper
+from telephony.routes import twilio_routes
+from voice.lines.webrtc import use_loopback_only
+from voice.switchboard import Switchboard
+
+_MAX_BODY_BYTES = 256_000
+
+
+@asynccontextmanager
+async def open_app(home: Home, loopback: bool) -> AsyncIterator[FastAPI]:
+    if loopback and not home.settings.webrtc.ice_servers:
+        use_loopback_only()
+    async with open_mind(home) as mind, open_switchboard(home.settings, mind.companions) as switchboard:
+        await mind.check_model()
+        yield create_app(home, mind, switchboard)
+
+
+def create_app(home: Home, mind: Mind, switchboard: Switchboard) -> FastAPI:
+    settings, telephony = home.settings, home.settings.telephony
+    app = FastAPI(title="Kith", version=version("kith"), openapi_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MAX_BODY_BYTES)
+    app.add_exception_handler(KithError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
+
+    async def owner(
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    ) -> None:
+        if not (given and secrets.compare_digest(given.credentials.encode(), home.token.encode())):
+            detail = "Send the header 'Authorization: Bearer TOKEN', with the token that the server prints."
+            raise HTTPException(status.HTTP_401_UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        return {"status": "ready"}
+
+    api = APIRouter(prefix="/api", dependencies=[Depends(owner)])
+    api.include_router(message_routes(mind))
+    api.include_router(call_routes(mind, switchboard, settings.webrtc))
+    app.include_router(api)
+    doorkeeper = Doorkeeper(
+        settings.companion, telephony.inbound, telephony.allowlist, telephony.owner_numbers, telephony.companions
+    )
+    tokens = StreamTokens(mind.database, now)
+    app.include_router(twilio_routes(home.signer, settings.public_url, doorkeeper, tokens, switchboard))
+    app.include_router(page_routes())
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    detail = str(error)
+    if isinstance(error, RequestValidationError):
+        detail = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+    return JSONResponse({"detail": detail}, status.HTTP_422_UNPROCESSABLE_CONTENT)

@@ -1,0 +1,60 @@
+import asyncio
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kith.cli.terminal import PersonOption, open_home, run_until_stopped
+
+
+def dial(
+    say: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A line to say. Repeat it for more.")] = None,
+    input_files: Annotated[
+        list[Path] | None, typer.Option("--input", metavar="FILE.wav", help="A recording to say, before any lines.")
+    ] = None,
+    typed: Annotated[bool, typer.Option("--type", help="Say the lines that you type. Implied by a pipe.")] = False,
+    output_file: Annotated[
+        Path | None, typer.Option("--output", metavar="FILE.wav", help="Record what the companion says.")
+    ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.wav", help="Record the call: you on the left, the companion on the right."),
+    ] = None,
+    person: PersonOption = "me",
+    caller: Annotated[
+        str | None, typer.Option("--from", metavar="NUMBER", help="Ring from this number, or 'anonymous', instead.")
+    ] = None,
+    called: Annotated[str | None, typer.Option("--to", metavar="NUMBER", help="The Twilio number to ring.")] = None,
+    url: Annotated[str | None, typer.Option(help="The server. By default, the one that runs from this home.")] = None,
+) -> None:
+    """Ring a running server exactly as Twilio would, with no account.
+
+    You speak through the microphone, unless you give lines or recordings. Then each is said once the companion has
+    finished, and what it answered is printed. A line may also be /play FILE.wav, /press KEYS or /wait SECONDS.
+    """
+    from companion.store.relationship import person_handle
+    from kith.cli.dialled_call import DialledCall, parse_step
+    from telephony.callers import DIALLED_BY, phone_number
+    from telephony.simulator.dialler import FICTIONAL_NUMBER, Dialler
+    from voice.audio import check_writable, read_sound
+    from voice.lines.devices import check_devices
+
+    home, started = open_home(), asyncio.Event()
+    settings = home.settings
+    steps = [*map(read_sound, input_files or []), *(parse_step(line) for line in say or [] if line.strip())]
+    typed = typed or not (steps or sys.stdin.isatty())
+    for file in filter(None, (output_file, record)):
+        check_writable(file, inputs=input_files or [])
+    if not (steps or typed):
+        check_devices(microphone=True, speaker=True, otherwise="type your lines with --type")
+    if url is None:
+        running = home.address_file.is_file()
+        url = home.address_file.read_text() if running else f"http://127.0.0.1:{settings.port}"
+    if caller is None:
+        caller = DIALLED_BY + person_handle(person)
+    elif caller.lower() != "anonymous":
+        caller = phone_number(caller)
+    called = phone_number(called) if called else settings.twilio.phone_number or FICTIONAL_NUMBER
+    ringing = Dialler(url.rstrip("/"), home.signer, settings.public_url).ring(caller, called)
+    run_until_stopped(DialledCall(settings, steps, typed, output_file, record).run(ringing, started), started)

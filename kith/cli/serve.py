@@ -1,0 +1,34 @@
+import asyncio
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from kith.cli.terminal import open_home, run_until_stopped
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on. By default, 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default, 8765. 0 takes a free one.")] = None,
+) -> None:
+    """Serve the web page, the API and the phone routes."""
+    from kith.server import listen, serving, url_of
+
+    home, started = open_home(host=host, port=port), asyncio.Event()
+    listener = listen(home.settings.host, home.settings.port)
+    url = url_of(listener)
+
+    async def run() -> None:
+        async with serving(home, listener):
+            started.set()
+            typer.echo(f"Kith is ready. Open {url}/#token={quote(home.token, safe='')}")
+            typer.echo(f"Its settings and memory are in {home.settings.home}")
+            if home.settings.twilio.auth_token:
+                typer.echo(f"Twilio's voice webhook is {home.settings.public_url or url}/twilio/voice")
+            await asyncio.Event().wait()
+
+    home.address_file.write_text(url)
+    try:
+        run_until_stopped(run(), started)
+    finally:
+        home.address_file.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""The owner's folder: settings, token, companions and database."""
+
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock
+
+from companion.errors import KithError
+from companion.persona.soul import Soul, read_soul
+from kith.settings import Settings
+from kith.settings.schema import revealed
+from telephony.signing import Signer
+
+_SHIPPED = Path(str(files("kith_config")))
+_LOCK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Home:
+    settings: Settings
+    token: str
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Home":
+        """Makes what is missing."""
+        folder = settings.home
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(folder / ".lock", timeout=_LOCK_SECONDS):
+                (folder / "companions").mkdir(exist_ok=True)
+                _kept(folder / "kith.toml", (_SHIPPED / "kith.toml").read_bytes())
+                if not settings.database_url:
+                    _kept(folder / "kith.db", b"")
+                token = revealed(settings.token) or _kept_token(folder / "token")
+        except OSError as error:
+            raise KithError(f"Could not write to {folder} ({error.strerror}). Set KITH_HOME to a folder.") from error
+        return cls(settings, token)
+
+    @property
+    def database_url(self) -> str:
+        return self.settings.database_url or f"sqlite:///{self.settings.home.absolute() / 'kith.db'}"
+
+    @property
+    def signer(self) -> Signer:
+        """With no Twilio account, the secret follows from the owner's token, so that only `kith dial` has it."""
+        own = hmac.new(self.token.encode(), b"kith dial", hashlib.sha256).hexdigest()
+        return Signer(revealed(self.settings.twilio.auth_token) or own)
+
+    @property
+    def address_file(self) -> Path:
+        """Where a running server leaves its URL for `kith dial`."""
+        return self.settings.home / "address"
+
+    def souls(self) -> dict[str, Soul]:
+        """By slug. The owner's replace shipped ones of the same name."""
+        folders = [_SHIPPED / "companions", self.settings.home / "companions"]
+        found = [file for folder in folders for file in sorted(folder.glob("*/*")) if file.name.lower() == "soul.md"]
+        souls = {soul.slug: soul for soul in map(read_soul, found)}
+        for slug in (self.settings.companion, *self.settings.telephony.companions.values()):
+            if slug not in souls:
+                file = folders[1] / slug / "SOUL.md"
+                raise KithError(f"There is no companion '{slug}'. Write {file}, or use one of: {', '.join(souls)}.")
+        return souls
+
+
+def _kept(file: Path, content: bytes) -> None:
+    if not file.exists():
+        file.touch(0o600)  # for the owner's eyes alone
+        file.write_bytes(content)
+
+
+def _kept_token(file: Path) -> str:
+    _kept(file, secrets.token_urlsafe(32).encode())
+    token = file.read_text(encoding="utf-8-sig", errors="replace").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise KithError(f"{file} holds no usable token. Delete it, and a new one is made.")
+    return token

@@ -1,0 +1,37 @@
+const TOKEN = "kith-token";
+
+export class SignedOut extends Error {}
+
+export function keepToken(token) {
+  localStorage.setItem(TOKEN, token.trim());
+}
+
+// The fragment never reaches a server or its log. It is taken out of the address bar too.
+export function takeTokenFromLink() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) {
+    keepToken(token);
+    history.replaceState(null, "", location.pathname);
+  }
+}
+
+export const hasToken = () => Boolean(localStorage.getItem(TOKEN));
+
+export const pair = (slug) => `/companions/${encodeURIComponent(slug)}/people/me`;
+
+export async function api(path, body) {
+  const token = localStorage.getItem(TOKEN) ?? "";
+  if (!/^[!-~]+$/.test(token)) throw new SignedOut();
+  const response = await fetch(`/api${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(30_000),
+  }).catch(() => {
+    throw new Error("The server does not answer. Check that kith serve is running.");
+  });
+  if (response.status === 401) throw new SignedOut();
+  if (response.ok) return response.json();
+  const refusal = await response.json().catch(() => ({}));
+  throw new Error(refusal.detail ?? `The server answered ${response.status}. It may still be starting.`);
+}
