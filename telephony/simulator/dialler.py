@@ -51,9 +51,15 @@ class Dialler:
 
     async def _webhook(self, call: dict[str, str], caller: str, called: str) -> str:
         form = {
-            "AccountSid": call["accountSid"], "CallSid": call["callSid"], "ApiVersion": "2010-04-01",
-            "From": caller, "Caller": caller, "To": called, "Called": called,
-            "CallStatus": "ringing", "Direction": "inbound",
+            "AccountSid": call["accountSid"],
+            "CallSid": call["callSid"],
+            "ApiVersion": "2010-04-01",
+            "From": caller,
+            "Caller": caller,
+            "To": called,
+            "Called": called,
+            "CallStatus": "ringing",
+            "Direction": "inbound",
         }
         headers = {HEADER: self.signer.sign((self.public_url or self.url) + VOICE_PATH, form)}
         try:

@@ -1,0 +1,61 @@
+"""A language model whose speed is known, so that what is measured is the server's own."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from itertools import count
+
+from fastapi import FastAPI, Request
+from fastapi.responses import StreamingResponse
+
+FIRST_WORD_SECONDS, WORDS_PER_SECOND = 0.2, 50
+
+STORY_REQUEST = "Please tell me a long story."
+STORY = (
+    "A fisherman once lived on a small grey island with his old dog. Every morning he rowed out before the sun came "
+    "up, and every evening he mended his nets by the fire. One winter he found a purple umbrella in the kitchen."
+)
+STORY_ENDING = ("purple", "umbrella", "kitchen")
+
+_SUBJECTS = ("the morning", "that plan", "your visit", "the garden", "this weather", "the journey", "your question")
+_SHAPES = (
+    "I was just thinking about {}. It has been on my mind.",
+    "That makes sense, and {} could well matter here.",
+    "We can certainly talk about {} for a little while.",
+    "You might find that {} turns out better than expected.",
+    "Let me tell you what I know about {} so far.",
+    "Of course, {} is worth a second look today.",
+    "There is more to {} than most people would guess.",
+    "Thank you for telling me. I had wondered about {}.",
+    "It sounds as though {} has kept you rather busy.",
+    "My first thought is that {} can wait until tomorrow.",
+    "Some people would say {} is the best part of it.",
+)
+
+
+def paced_model() -> FastAPI:
+    app, numbers = FastAPI(), count()
+
+    @app.post("/v1/chat/completions")
+    async def complete(request: Request) -> StreamingResponse:
+        first_word_at = asyncio.get_running_loop().time() + FIRST_WORD_SECONDS
+        asked, number = str((await request.json())["messages"][-1]["content"]).splitlines()[-1], next(numbers)
+        reply = _SHAPES[number % len(_SHAPES)].format(_SUBJECTS[number % len(_SUBJECTS)])
+        words = (STORY if "story" in asked.lower() else reply).split()
+        return StreamingResponse(_stream(words, first_word_at), media_type="text/event-stream")
+
+    return app
+
+
+async def _stream(words: list[str], first_word_at: float) -> AsyncIterator[str]:
+    for index, word in enumerate(words):
+        await asyncio.sleep(first_word_at + index / WORDS_PER_SECOND - asyncio.get_running_loop().time())
+        yield _chunk({"role": "assistant", "content": f" {word}" if index else word}, None)
+    yield _chunk({}, "stop")
+    yield "data: [DONE]\n\n"
+
+
+def _chunk(delta: dict[str, str], finish_reason: str | None) -> str:
+    choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+    chunk = {"id": "paced", "object": "chat.completion.chunk", "created": 0, "model": "paced", "choices": [choice]}
+    return f"data: {json.dumps(chunk)}\n\n"
