@@ -6,7 +6,7 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -36,7 +36,7 @@ class System:
     process_id: int
     keeps_transcripts: bool
     secret: str = _SECRET
-    _people: count[int] = field(default_factory=count)
+    _people: Iterator[int] = field(default_factory=count)
 
     @contextlib.asynccontextmanager
     async def call(self) -> AsyncIterator[tuple[Phone, str]]:

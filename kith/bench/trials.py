@@ -19,7 +19,7 @@ from voice.audio import WIDEBAND, Sound
 from voice.engines.piper import Piper
 from voice.scheduler import Scheduler
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
 
 _TRIALS_PER_CALL = 8
 _SETTLED_SECONDS = 1.2
@@ -59,7 +59,7 @@ class Outcomes:
 
 
 async def run_trials(
-    system: System, trial: Callable[[Phone, T], Awaitable[R]], items: Sequence[T], calls_at_once: int = 1
+    system: System, trial: Callable[[Phone, T], Awaitable[Any]], items: Sequence[T], calls_at_once: int = 1
 ) -> Outcomes:
     """Results and transcript are in the order of the items."""
     size = min(_TRIALS_PER_CALL, -(-len(items) // calls_at_once))
