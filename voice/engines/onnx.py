@@ -6,12 +6,12 @@ import onnxruntime
 from companion.errors import KithError, first_line
 
 
-def load_session(model: Path, *, gpu: bool = False) -> onnxruntime.InferenceSession:
-    """One thread per run: the scheduler's workers supply the parallelism."""
+def load_session(model: Path, *, threads: int = 1, gpu: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # The arena never gives memory back, and would keep the peak of the longest sentence.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # It would keep a plan for every length of input.
+    options.enable_mem_pattern = False
     provider = "CUDAExecutionProvider" if gpu else "CPUExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise KithError('ONNX Runtime has no CUDA support here. Install onnxruntime-gpu, or set tts.device = "cpu".')

@@ -17,7 +17,7 @@ class Piper:
             config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
         except (OSError, ValueError, KeyError) as error:
             raise KithError(f"Could not read {model}.json ({first_line(error)}). A voice needs both files.") from error
-        self._voice = PiperVoice(session=load_session(model, gpu=gpu), config=config)
+        self._voice = PiperVoice(session=load_session(model, threads=2, gpu=gpu), config=config)
 
     async def synthesize(self, text: str, speed: float, urgency: Urgency) -> Sound:
         return await self._scheduler.run(lambda: self.render(text, speed), urgency)
