@@ -12,8 +12,8 @@ _LONGEST_JUMP = 0.05
 class VirtualLoop(asyncio.SelectorEventLoop):
     """Real sockets and real models work on it, and take no time. With `virtual` off, it is an ordinary loop."""
 
-    def __init__(self):
-        self.virtual = True
+    def __init__(self, virtual):
+        self.virtual = virtual
         self.working = 0
         self._now = 0.0
         super().__init__(_Selector(self))

@@ -1,0 +1,96 @@
+"""A language model that says what it is told to, and refuses the histories that real providers refuse."""
+
+import asyncio
+import copy
+import json
+import re
+from dataclasses import dataclass, field
+
+from companion.llm.model import Step
+
+
+class BadRequestError(AssertionError):
+    pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`text` is streamed word by word, or piece by piece if it is a list. `error` is raised after it."""
+
+    text: str | list[str] = ""
+    tools: list[tuple[str, dict | str]] = field(default_factory=list)
+    delay: float = 0
+    pace: float = 0
+    error: Exception | None = None
+
+
+class ScriptedModel:
+    def __init__(self, *answers):
+        self.requests = []
+        self.refused = []
+        self.streaming = self.stopped_early = 0
+        self.will_say(*answers or ["All right then."])
+
+    def will_say(self, *answers):
+        """In order, and the last for ever after. Each is a text, an Answer, or a function of the messages."""
+        self._answers = list(answers)
+
+    @property
+    def last_prompt(self):
+        return self.requests[-1][-1]["content"]
+
+    async def stream(self, messages, tools=(), **options):
+        try:
+            check_history(messages)
+        except BadRequestError as error:
+            self.refused.append(error)
+            raise
+        self.requests.append(copy.deepcopy(list(messages)))
+        # A one-token request only warms the cache, and is no part of the script.
+        answer = Answer("Hi") if options.get("max_tokens") == 1 else self._next(messages)
+        pieces = re.findall(r"\s*\S+", answer.text) if isinstance(answer.text, str) else answer.text
+        self.streaming += 1
+        try:
+            await asyncio.sleep(answer.delay)
+            for piece in pieces:
+                yield piece
+                await asyncio.sleep(answer.pace)
+        except (asyncio.CancelledError, GeneratorExit):
+            self.stopped_early += 1
+            raise
+        finally:
+            self.streaming -= 1
+        if answer.error:
+            raise answer.error
+        calls = [_call(f"call_{len(self.requests)}_{index}", *each) for index, each in enumerate(answer.tools)]
+        yield Step({"role": "assistant", "content": "".join(pieces), **({"tool_calls": calls} if calls else {})})
+
+    def _next(self, messages):
+        answer = self._answers.pop(0) if len(self._answers) > 1 else self._answers[0]
+        answer = answer(messages) if callable(answer) else answer
+        return answer if isinstance(answer, Answer) else Answer(answer)
+
+
+def _call(call_id, name, arguments):
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": written}}
+
+
+def check_history(messages):
+    unanswered = set()
+    for index, message in enumerate(messages):
+        role = message.get("role")
+        if role not in ("system", "user", "assistant", "tool") or (role == "system" and index):
+            raise BadRequestError(f"message {index} cannot have the role {role}")
+        if not (message.get("content") or "").strip() and not message.get("tool_calls"):
+            raise BadRequestError(f"message {index} is empty")
+        if role == "tool":
+            if message.get("tool_call_id") not in unanswered:
+                raise BadRequestError(f"message {index} answers no tool call")
+            unanswered.remove(message["tool_call_id"])
+            continue
+        if unanswered:
+            raise BadRequestError(f"tool calls before message {index} have no result")
+        unanswered = {call["id"] for call in message.get("tool_calls") or ()}
+    if unanswered or not messages or messages[-1]["role"] not in ("user", "tool"):
+        raise BadRequestError("the history must end with the person's words, or with every tool's result")

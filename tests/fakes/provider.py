@@ -1,0 +1,106 @@
+"""A server with OpenAI's chat and audio routes."""
+
+import io
+import json
+from contextlib import aclosing
+from typing import Annotated, Literal
+
+from fastapi import Depends, FastAPI, Form, Header, HTTPException, Response, UploadFile
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from tests.fakes.model import BadRequestError, check_history
+from voice.audio import read_sound, write_wav
+from voice.scheduler import Priority
+
+KEY = "sk-right-key"
+
+
+class _Chat(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    model: Literal["scripted"]
+    messages: list[dict]
+    stream: Literal[True]
+    stream_options: dict | None = None
+    tools: list[dict] | None = Field(default=None, min_length=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+
+
+class _Speech(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    model: Literal["tts-1"]
+    voice: str
+    input: str = Field(min_length=1, max_length=4096)
+    speed: float = Field(default=1, ge=0.25, le=4)
+    response_format: Literal["wav"]
+
+
+class Provider:
+    """Set `status` to make every route fail with it, and `recognizer` and `synthesizer` to use the audio routes."""
+
+    def __init__(self, model, url):
+        self.model, self.url = model, url
+        self.status = self.recognizer = self.synthesizer = None
+        self.voices, self.prompts = [], []
+        self.app = FastAPI(dependencies=[Depends(self._admit)], exception_handlers={HTTPException: _error})
+        self.app.post("/v1/chat/completions")(self._complete)
+        self.app.post("/v1/audio/transcriptions")(self._transcribe)
+        self.app.post("/v1/audio/speech")(self._speak)
+
+    async def _admit(self, authorization: Annotated[str, Header()] = ""):
+        if authorization != f"Bearer {KEY}":
+            raise HTTPException(401, "Incorrect API key provided.")
+        if self.status:
+            raise HTTPException(self.status, "The server had an error.")
+
+    async def _complete(self, chat: _Chat):
+        try:
+            check_history(chat.messages)
+        except BadRequestError as error:
+            raise HTTPException(400, str(error)) from error
+        return StreamingResponse(self._chunks(chat), media_type="text/event-stream")
+
+    async def _chunks(self, chat):
+        async with aclosing(self.model.stream(chat.messages, max_tokens=chat.max_tokens)) as stream:
+            async for item in stream:
+                if isinstance(item, str):
+                    yield _chunk({"role": "assistant", "content": item})
+                    continue
+                calls = item.message.get("tool_calls", [])
+                for index, call in enumerate(calls):
+                    name, arguments = call["function"]["name"], call["function"]["arguments"]
+                    yield _chunk({"tool_calls": [{**call, "index": index, "function": {"name": name}}]})
+                    for character in arguments:
+                        yield _chunk({"tool_calls": [{"index": index, "function": {"arguments": character}}]})
+                yield _chunk({}, "tool_calls" if calls else "stop")
+        yield "data: [DONE]\n\n"
+
+    async def _transcribe(
+        self,
+        file: UploadFile,
+        model: Annotated[Literal["whisper-1"], Form()],
+        language: Annotated[str, Form(pattern="^[a-z]{2}$")],
+        response_format: Annotated[Literal["json"], Form()] = "json",
+        prompt: Annotated[str, Form()] = "",
+    ):
+        sound = read_sound(io.BytesIO(await file.read()))
+        if sound.seconds < 0.1 or not file.filename.endswith(".wav"):
+            raise HTTPException(400, "The audio is too short, or of an unknown format.")
+        self.prompts.append(prompt)
+        return {"text": (await self.recognizer.transcribe(sound, prompt, lambda: Priority.TRANSCRIPT)).text}
+
+    async def _speak(self, speech: _Speech):
+        self.voices.append(speech.voice)
+        sound, wav = await self.synthesizer.synthesize(speech.input, speech.speed, lambda: Priority.AHEAD), io.BytesIO()
+        write_wav(wav, sound.at(24000), 24000)
+        return Response(wav.getvalue(), media_type="audio/wav")
+
+
+def _chunk(delta, finish_reason=None):
+    choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": choices}
+    return f"data: {json.dumps(chunk)}\n\n"
+
+
+async def _error(_, error):
+    return JSONResponse({"error": {"message": error.detail, "type": "error", "code": None}}, error.status_code)

@@ -1,0 +1,68 @@
+"""The real Whisper and Piper, made repeatable, with faults to switch on."""
+
+import asyncio
+import json
+import re
+from functools import cache
+
+from companion.errors import KithError
+from kith.bench.waveform import speech_frames
+from voice.audio import FRAME_SECONDS, Sound
+from voice.engines.piper import Piper
+from voice.scheduler import Priority
+
+
+def steady_piper(voice, folder, scheduler):
+    """Piper draws random numbers. With its noise at zero, a text gives the same sound in every run."""
+    config = json.loads(voice.with_name(f"{voice.name}.json").read_bytes())
+    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    (folder / voice.name).symlink_to(voice)
+    (folder / f"{voice.name}.json").write_text(json.dumps(config))
+    piper = Piper(folder / voice.name, scheduler)
+    piper.render = cache(piper.render)
+    return piper
+
+
+class Speech:
+    """A caller's voice, and ears to check what was said back."""
+
+    def __init__(self, voice, whisper):
+        self._voice, self._whisper = voice, whisper
+
+    def of(self, text):
+        """With no silence before or after."""
+        sound = self._voice.render(text)
+        first, last = speech_frames(sound)[[0, -1]] * round(FRAME_SECONDS * sound.rate)
+        return Sound(sound.samples[first : last + round(2 * FRAME_SECONDS * sound.rate)], sound.rate)
+
+    async def words_in(self, sound):
+        """In lower case, with no punctuation."""
+        return plain((await self._whisper.transcribe(sound, "", lambda: Priority.BACKGROUND)).text)
+
+
+def plain(text):
+    return " ".join(re.findall(r"[\w']+", text.lower()))
+
+
+class Faulty:
+    """Stands before a recognizer or a synthesizer, and notes the hints or texts that it is given."""
+
+    def __init__(self, engine):
+        self._engine = engine
+        self.delay, self.broken = 0, False
+        self.given, self.sounds = [], []
+
+    async def transcribe(self, sound, hint, urgency):
+        self.sounds.append(sound)
+        await self._falter(hint)
+        return await self._engine.transcribe(sound, hint, urgency)
+
+    async def synthesize(self, text, speed, urgency):
+        await self._falter(text)
+        return await self._engine.synthesize(text, speed, urgency)
+
+    async def _falter(self, text):
+        self.given.append(text)
+        await asyncio.sleep(self.delay)
+        if self.broken:
+            raise KithError("The engine is down.")
