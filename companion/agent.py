@@ -50,6 +50,8 @@ def agent(
         model = LiteLLM(_model_name(model, provider), api_base, api_key)
     parts = [f"You are {name}." if name else "", instructions, " ".join(Hexaco.of(personality or {}).directives())]
     described = [each if isinstance(each, Tool) else tool(each) for each in tools]
+    if len({each.name for each in described}) < len(described):
+        raise KithError("Two tools have the same name. Rename one.")
     return Agent(
         model=model,
         system_prompt="\n\n".join(part.strip() for part in parts if part.strip()),

@@ -1,6 +1,7 @@
 """The agent loop. A reply is a draft until it is confirmed, and history gets only what was heard of it."""
 
 import asyncio
+import copy
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from companion.errors import KithError
 from companion.events import Text, ToolUse
 from companion.llm.model import LanguageModel, Message, Step
-from companion.tools.tool import Tool
+from companion.tools.tool import Tool, parse_arguments
 from companion.transcript import Transcript
 
 _CONFIRM_SECONDS = 120
@@ -56,7 +57,7 @@ class Draft:
             calls = self._block[-1].get("tool_calls", [])
             # Results stand in the transcript before the tools start, so no interruption leaves a call without one.
             results = [{"role": "tool", "tool_call_id": call["id"], "content": _NOT_RUN} for call in calls]
-            self._block += results
+            self._block[-1:] = [_with_readable_calls(self._block[-1]), *results]
             for call, result in zip(calls, results, strict=True):
                 yield ToolUse(call["function"]["name"], "called")
                 await self._call(call["function"], result)
@@ -101,8 +102,11 @@ class Draft:
             result["content"] = f"Error: there is no tool named {function['name']}."
             return
         if not tool.read_only:
-            async with asyncio.timeout(_CONFIRM_SECONDS):
-                await self._confirmed.wait()
+            try:
+                async with asyncio.timeout(_CONFIRM_SECONDS):
+                    await self._confirmed.wait()
+            except TimeoutError:
+                raise KithError(f"{tool.name} did not run: its draft was not confirmed in time.") from None
         running = asyncio.create_task(tool.run(function["arguments"]))
         result["content"] = _ABANDONED
         try:
@@ -135,6 +139,15 @@ class Draft:
         block = [message for message in block if message["role"] != "assistant" or _says_something(message)]
         text = generated if heard is None else heard
         return Reply(text, block, not (whole and self._finished), self._cached_tokens)
+
+
+def _with_readable_calls(message: Message) -> Message:
+    """Providers parse the arguments in a history, so one garbled call would fail every later request."""
+    message = copy.deepcopy(message)
+    for call in message.get("tool_calls", []):
+        if parse_arguments(call["function"]["arguments"]) is None:
+            call["function"]["arguments"] = "{}"
+    return message
 
 
 def _says_something(message: Message) -> bool:

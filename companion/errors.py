@@ -6,5 +6,6 @@ class ModelError(KithError):
     """The language model refused, failed or could not be reached."""
 
 
-def first_line(error: BaseException) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+def first_line(error: BaseException, secret: str | None = None) -> str:
+    text = str(error).replace(secret, "***") if secret else str(error)
+    return (text.strip().splitlines() or [type(error).__name__])[0][:200]

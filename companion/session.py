@@ -46,6 +46,8 @@ class Session:
         self._transcript.replace(messages)
 
     def draft(self, text: str) -> Draft:
+        if not text.strip():
+            raise KithError("The message is empty.")
         agent = self._agent
         return Draft(
             text,

@@ -22,14 +22,14 @@ class Transcript:
         return copy.deepcopy([message for block in self._blocks for message in block])
 
     def append(self, block: list[Message]) -> None:
-        self._blocks.append(block)
+        self._blocks.append(copy.deepcopy(block))
         self._sizes.append(len(json.dumps(block, ensure_ascii=False)) // _CHARACTERS_PER_TOKEN)
         while (evicted := self._overflow()) > 0:
             del self._blocks[:evicted], self._sizes[:evicted]
 
     def replace(self, messages: Iterable[Message]) -> None:
         blocks: list[list[Message]] = []
-        for message in copy.deepcopy(list(messages)):
+        for message in messages:
             if not blocks or message["role"] == "user":
                 blocks.append([])
             blocks[-1].append(message)

@@ -94,9 +94,9 @@ class LiteLLM:
 
     def _explain(self, error: Exception) -> str:
         model = f"{self.name} at {self.api_base}" if self.api_base else self.name
-        status, detail = getattr(error, "status_code", None), first_line(error)
-        if self.api_key:
-            detail = detail.replace(self.api_key, "***")
+        status, detail = getattr(error, "status_code", None), first_line(error, secret=self.api_key)
+        if status == 429:
+            return f"{model} is over its rate limit or quota. Wait, or check the account's plan."
         if status in (401, 403) or "api_key" in detail.lower() or "credentials" in detail.lower():
             return f"{model} refused the API key, or has none. Check the provider's key or KITH_LLM__API_KEY."
         if isinstance(error, TimeoutError) or status == 408:
@@ -105,8 +105,6 @@ class LiteLLM:
             return f"Could not reach {model}. Check that it is running, the network and KITH_LLM__API_BASE."
         if status == 404 or "provider not provided" in detail.lower():
             return f"There is no model {model}. Set KITH_LLM__MODEL to provider/name, such as ollama_chat/llama3.2."
-        if status == 429:
-            return f"{model} is over its rate limit or quota. Wait, or check the account's plan."
         return f"{model} failed ({detail}). Check the provider's status and the llm settings."
 
 

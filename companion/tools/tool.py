@@ -28,21 +28,31 @@ class Tool:
 
     async def run(self, arguments: str) -> str:
         """The result for the model to read. A failure is a result too, so that it can recover or say so."""
+        if (named := parse_arguments(arguments)) is None:
+            return "Error: wrong arguments: they must be one JSON object."
         try:
-            async with asyncio.timeout(self.timeout_seconds):
-                named = from_json(arguments or "{}")
+            async with asyncio.timeout(self.timeout_seconds) as deadline:
                 if inspect.iscoroutinefunction(self.function):
                     result = await self.function(**named)
                 else:
                     result = await asyncio.to_thread(self.function, **named)
-        except TimeoutError:
-            return f"Error: no result after {self.timeout_seconds:g} seconds."
+            # A blank result is quoted, since providers reject an empty message.
+            return result if isinstance(result, str) and result.strip() else to_json(result, fallback=str).decode()
         except ValidationError as error:
             return f"Error: wrong arguments: {error.json(include_url=False, include_input=False)}"
         except Exception as error:
+            if deadline.expired():
+                return f"Error: no result after {self.timeout_seconds:g} seconds."
             log.warning("The tool %s failed with %s", self.name, type(error).__name__)
-            return f"Error: {error}"
-        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+            return f"Error: {str(error) or type(error).__name__}"
+
+
+def parse_arguments(written: str) -> dict[str, Any] | None:
+    try:
+        named = from_json(written or "{}")
+    except ValueError:
+        return None
+    return named if isinstance(named, dict) else None
 
 
 def tool(function: Callable[..., Any], *, read_only: bool = False, timeout_seconds: float = 30) -> Tool:
