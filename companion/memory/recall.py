@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from companion.memory import wording
 from companion.memory.embedder import DIMENSIONS, Embedder, Vector
@@ -37,12 +38,29 @@ class Match:
     shares_words: bool
 
 
+@dataclass(frozen=True)
+class _Index:
+    """A row for each trace. `states`: it holds more than questions."""
+
+    ids: NDArray[np.int64]
+    states: NDArray[np.bool_]
+    vectors: Vector
+
+    def extended(self, added: list[tuple[int, str, bytes]]) -> "_Index":
+        ids, texts, blobs = zip(*added, strict=True)
+        return _Index(
+            np.append(self.ids, ids),
+            np.append(self.states, [bool(wording.statements(text)) for text in texts]),
+            np.concatenate([self.vectors, np.frombuffer(b"".join(blobs), np.float32).reshape(-1, DIMENSIONS)]),
+        )
+
+
 class Memory:
     """One relationship's memory. It keeps the embeddings at hand, and picks up what other writers have added."""
 
     def __init__(self, traces: Traces, embedder: Embedder) -> None:
         self._traces, self._embedder = traces, embedder
-        self._index = np.zeros(0, np.int64), np.zeros((0, DIMENSIONS), np.float32)
+        self._index = _Index(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros((0, DIMENSIONS), np.float32))
 
     async def search(self, query: str, limit: int) -> list[Trace]:
         matches = await self._rank(query, await self._embedder.embed(query), limit)
@@ -52,9 +70,8 @@ class Memory:
         """Only what the person stated, best first, and nothing where nothing is relevant."""
         embedding = await self._embedder.embed(text)
         stated = [
-            replace(match, trace=replace(match.trace, said=said))
-            for match in await self._rank(text, embedding, _CANDIDATES)
-            if (said := wording.statements(match.trace.said))
+            replace(match, trace=replace(match.trace, said=wording.statements(match.trace.said)))
+            for match in await self._rank(text, embedding, _CANDIDATES, stated_only=True)
         ]
         subject = wording.asked_about(text)
         if subject is not None:
@@ -75,31 +92,29 @@ class Memory:
         mentions = await self._traces.matching(words, said_only=True)
         return [match.trace for match in stated if match.trace.id in mentions or match.similarity >= _ALIKE]
 
-    async def _rank(self, query: str, embedding: Vector, limit: int) -> list[Match]:
-        ids, vectors = await self._current_index()
-        if not len(ids):
+    async def _rank(self, query: str, embedding: Vector, limit: int, *, stated_only: bool = False) -> list[Match]:
+        index = await self._current_index()
+        if not len(index.ids):
             return []
         by_words = await self._traces.matching(wording.with_kin(wording.content_words(query)[:_QUERY_WORDS]))
 
         def score() -> dict[int, float]:
-            similarity = vectors @ embedding
-            words = np.array([by_words.get(trace, 0.0) for trace in ids.tolist()], np.float32)
+            similarity = index.vectors @ embedding
+            words = np.array([by_words.get(trace, 0.0) for trace in index.ids.tolist()], np.float32)
             # The newer of two equals wins.
-            best = np.argsort(_standardized(similarity) + _standardized(words), kind="stable")[::-1][:limit]
-            return {int(ids[row]): float(similarity[row]) for row in best}
+            best = np.argsort(_standardized(similarity) + _standardized(words), kind="stable")[::-1]
+            if stated_only:
+                # Before the limit, or a question that was often asked would crowd out its answer.
+                best = best[index.states[best]]
+            return {int(index.ids[row]): float(similarity[row]) for row in best[:limit]}
 
         best = await asyncio.to_thread(score)
         return [Match(trace, best[trace.id], trace.id in by_words) for trace in await self._traces.get(list(best))]
 
-    async def _current_index(self) -> tuple[np.ndarray, Vector]:
-        ids, vectors = self._index
-        if added := await self._traces.embeddings_after(int(ids[-1]) if len(ids) else 0):
-
-            def extended() -> tuple[np.ndarray, Vector]:
-                new = np.frombuffer(b"".join(blob for _, blob in added), np.float32).reshape(-1, DIMENSIONS)
-                return np.append(ids, [trace for trace, _ in added]), np.concatenate([vectors, new])
-
-            self._index = await asyncio.to_thread(extended)
+    async def _current_index(self) -> _Index:
+        index = self._index
+        if added := await self._traces.embeddings_after(int(index.ids[-1]) if len(index.ids) else 0):
+            self._index = await asyncio.to_thread(index.extended, added)
         return self._index
 
 

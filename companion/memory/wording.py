@@ -1,12 +1,14 @@
 """What can be told from the wording of a message alone, with no model."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
+import regex
+
 _WORD = re.compile(r"\w+")
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+# A stop with no space after it is part of a dose, a price or an address.
+_SENTENCE = re.compile(r"\S.*?(?:[.!?][\"'”’)]*(?=\s)|$)", re.MULTILINE)
 
 _COMMON = frozenset(
     re.findall(
@@ -28,6 +30,8 @@ _KIN = [
         "grandfather grandpa grandad granddad",
         "wife spouse",
         "husband hubby spouse",
+        "dog puppy",
+        "cat kitten",
         "children child kid kids son daughter",
         "sibling siblings sister brother",
         "parents parent mother mom mum father dad",
@@ -46,10 +50,12 @@ _ASKS = re.compile(
 _ABOUT_THE_SUBJECT = {"name", "names", "named", "called", "old", "age", "favorite", "favourite"}
 _QUALIFIERS = {"older", "younger", "big", "little", "best", "new", "first", "eldest", "oldest", "youngest", "own"}
 _OPENS_QUESTION = re.compile(
-    r"\W*(?:(?:so|and|but|hey|okay|well)\W+)*(?:what|who|where|which|how|do you|can you|tell me|remind me)\b", re.I
+    r"\W*(?:(?:so|and|but|hey|okay|well)\W+)*"
+    r"(?:(?:what(?! an?\b)|who|where|which|how|do you|do i|can you|tell me|remind me)\b|(?:did|have) i .*\bmy \w+\?)",
+    re.IGNORECASE,
 )
 _INTRODUCES = re.compile(r"(?i:\bmy name|\bcall me|\bi['’]m called)|\b(?i:i['’]m|i am|this is|it['’]s) [A-Z]")
-_NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]{2,}")
+_NAME = regex.compile(r"(?<=[\w,] )(?P<word>\p{Lu}(?:['’]\p{Lu})?\p{L}+)(?:[ -](?&word)){0,2}")
 
 
 def content_words(text: str) -> list[str]:
@@ -98,8 +104,9 @@ def introduces(text: str) -> bool:
 
 
 def names_in(texts: Iterable[str], limit: int) -> list[str]:
-    """Capitalised words in mid-sentence, the most used first."""
-    counts = Counter(name for text in texts for name in _NAME.findall(text) if name.lower() not in _COMMON)
+    """Runs of capitalised words in mid-sentence, the most used first."""
+    names = (found[0] for text in texts for found in _NAME.finditer(text))
+    counts = Counter(name for name in names if len(name) > 2 and content_words(name))
     return [name for name, _ in counts.most_common(limit)]
 
 
@@ -110,4 +117,7 @@ def excerpt(text: str, query: str, characters: int) -> str:
     wanted = set(with_kin(content_words(query)))
     sentences = list(_SENTENCE.finditer(text))
     best = max(sentences, key=lambda sentence: len(wanted.intersection(content_words(sentence[0]))), default=None)
-    return textwrap.shorten(text[best.start() if best else 0 :], characters, placeholder="…")
+    rest = text[best.start() if best else 0 :]
+    if len(rest) <= characters:
+        return rest
+    return f"{rest[:characters].rpartition(' ')[0] or rest[: characters - 1]}…"

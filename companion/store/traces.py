@@ -22,9 +22,11 @@ _BY_WORDS = sa.text("""
 class Traces:
     relationship: Relationship
 
-    async def embeddings_after(self, trace: int) -> list[tuple[int, bytes]]:
-        query = sa.select(traces.c.id, traces.c.embedding).where(self._own, traces.c.id > trace).order_by(traces.c.id)
-        return [(row.id, row.embedding) for row in await self.relationship.database.rows(query)]
+    async def embeddings_after(self, trace: int) -> list[tuple[int, str, bytes]]:
+        """Each with its trace's id and the words that it stands for."""
+        query = sa.select(traces.c.id, traces.c.said, traces.c.embedding).where(self._own, traces.c.id > trace)
+        rows = await self.relationship.database.rows(query.order_by(traces.c.id))
+        return [(row.id, row.said, row.embedding) for row in rows]
 
     async def matching(self, words: Collection[str], *, said_only: bool = False) -> dict[int, float]:
         """BM25 scores of the traces that hold any of the words."""

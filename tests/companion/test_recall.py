@@ -1,0 +1,165 @@
+from datetime import timedelta
+from itertools import product
+
+import pytest
+
+from companion.companion import Companion
+from companion.persona import lines
+from companion.store.database import Database
+from companion.store.records import StoredMessage
+
+pytestmark = pytest.mark.virtual_time
+
+SMALL_TALK = [
+    opening.format(topic)
+    for opening, topic in product(
+        ["I was thinking about {}.", "My neighbour went on about {}.", "I read a piece on {}.", "I am tired of {}."],
+        ["rain", "football", "soup", "taxes", "trains", "roses", "chess", "jazz", "politics", "shoes", "bread", "films"]
+        + [f"the number {number} bus" for number in range(13)],
+    )
+]
+
+
+@pytest.fixture
+def memory(alice, relationship):
+    return alice.memory(relationship)
+
+
+@pytest.fixture
+def tell(relationship, embedder, clock):
+    async def tell(*texts):
+        conversation = await relationship.start_conversation("phone", clock())
+        for text in texts:
+            embedding = (await embedder.embed(text)).tobytes()
+            await relationship.add_said(conversation, StoredMessage("user", text, clock(), "phone"), embedding)
+
+    return tell
+
+
+async def recalled(memory, text):
+    return [trace.said for trace in (await memory.recall(text)).traces]
+
+
+async def test_a_fact_is_recalled_after_a_hundred_turns_and_a_restart(alice, model, home, chat, tell, clock):
+    await chat("My mom is named Cara.")
+    await tell(*SMALL_TALK)
+    await alice.database.close()
+    clock.time += timedelta(days=30)
+    database = await Database.open(home.database_url)
+    try:
+        restarted = Companion(alice.soul, model, database, alice.embedder, clock)
+        async for _ in (await restarted.answer("me", "phone")).send("What's my mother's name?"):
+            pass
+    finally:
+        await database.close()
+    assert 'On 04 March 2025 they told you: "My mom is named Cara."' in model.last_prompt
+    assert model.last_prompt.count("they told you") == 1
+
+
+@pytest.mark.parametrize(
+    ("fact", "question"),
+    [
+        ("My mom is named Cara.", "Do you remember my mum's name?"),
+        ("My puppy is called Rex.", "What's my dog's name?"),
+        ("I have two sisters, Jo and Ann.", "Who are my siblings?"),
+        ("My name is Tom.", "What is my name?"),
+        ("My favourite colour is green.", "What's my favorite color?"),
+        ("My rent is 950.50 and I write to pay@flat.org about it.", "What is my rent?"),
+        ("What a day, my daughter Ann had a baby!", "Who is my daughter?"),
+    ],
+)
+async def test_a_question_about_their_life_finds_the_fact_word_for_word(memory, tell, fact, question):
+    await tell(fact, *SMALL_TALK[::10])
+    assert await recalled(memory, question) == [fact]
+
+
+@pytest.mark.parametrize(
+    ("fact", "query"),
+    [("The physician says my knee needs surgery.", "doctor, leg operation"), ("The shed code is zq7741.", "zq7741")],
+    ids=["by meaning", "by a rare word"],
+)
+async def test_search_puts_the_best_trace_first(memory, tell, fact, query):
+    await tell(fact, *SMALL_TALK[::10])
+    first, *others = await memory.search(query, 3)
+    assert (first.said, len(others)) == (fact, 2)
+
+
+async def test_a_fact_is_not_crowded_out_by_having_been_asked_for_many_times(memory, tell):
+    await tell("We had lunch with Cara, my mom, down by the river.", *["What is my mom's name?"] * 40)
+    assert await recalled(memory, "What is my mom's name?") == ["We had lunch with Cara, my mom, down by the river."]
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        "My mom is named Cara.",
+        "My brother is named Sam.",
+        "What is my sister's name?",
+        "Do I have a sister?",
+        "Did I ever tell you about my sister?",
+        "Do you have a sister?",
+    ],
+)
+async def test_it_was_never_told_about_a_sister(memory, tell, earlier):
+    await tell(earlier)
+    assert (await memory.recall("What is my sister's name?")).never_told
+
+
+async def test_what_the_companion_made_up_is_no_evidence(model, chat):
+    model.will_say("Your sister is named Beth.")
+    await chat("Say something nice.")
+    await chat("What is my sister's name?")
+    assert lines.NEVER_TOLD in model.last_prompt
+
+
+async def test_a_small_model_is_not_given_the_chance_to_invent_a_sister(alice, model, chat):
+    alice.small_model = True
+    await chat("My mom is named Cara.")
+    assert (await chat("What is my sister's name?"))[-1].reply == alice.soul.lines.never_told
+    await chat("What is my mom's name?")
+    assert len(model.requests) == 2
+    assert model.last_prompt == 'Earlier I told you: "My mom is named Cara."\nWhat is my mom\'s name?'
+
+
+async def test_a_passing_remark_recalls_only_what_bears_on_it(memory, tell):
+    await tell("I planted tomatoes in the garden.", "My car broke down.")
+    assert await recalled(memory, "The tomatoes are ripe.") == ["I planted tomatoes in the garden."]
+    assert await recalled(memory, "Hello there.") == []
+
+
+async def test_a_correction_is_read_after_what_it_corrects(model, chat, clock):
+    for text in ("My mom is named Cara.", "Sorry, my mom is really named Clara.", "What is my mom's name?"):
+        await chat(text)
+        clock.time += timedelta(days=1)
+    assert model.last_prompt.index("Cara") < model.last_prompt.index("Clara")
+
+
+async def test_what_was_just_said_in_a_call_is_not_recalled_to_it(model, say):
+    await say("I planted tomatoes in the garden.")
+    await say("The tomatoes are ripe.")
+    assert "planted" not in model.last_prompt
+
+
+async def test_one_persons_words_never_reach_another(model, chat, memory):
+    await chat("I like soup.")
+    await chat("My mom is named Cara.", person="+15555550100")
+    await chat("What is my mom's name?")
+    assert "Cara" not in repr([model.requests[-1], await memory.search("My mom is named Cara.", 10)])
+    assert lines.NEVER_TOLD in model.last_prompt
+
+
+async def test_words_stored_by_another_writer_are_picked_up(memory, tell):
+    assert await memory.search("soup", 5) == []
+    for count, text in enumerate(["I like soup.", "I made soup."], start=1):
+        await tell(text)
+        assert len(await memory.search("soup", 5)) == count
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['"', 'shed" OR "x', "NEAR(shed door, 2)", "replied: shed", "shed NOT", "sh* ^door -x", "_", "\0", "🙂", "'; --"],
+)
+async def test_query_syntax_in_a_message_stays_text(memory, tell, text):
+    await tell("The shed is red.", text)
+    assert {trace.said for trace in await memory.search(text, 5)} == {"The shed is red.", text}
+    assert "The shed is red." in await recalled(memory, f"Where is my shed {text}")
