@@ -10,25 +10,27 @@ _SPEED_STEP, _VOLUME_STEP = 1.18, 1.41
 
 _MEANINGS = {
     "again": r"(?:say|said) (?:that|it)(?: (?:again|once more|one more time))|repeat(?: that| it| yourself)?"
-    r"|come again|pardon(?: me)?|what did you(?: just)? say|say again|what was that"
-    r"|(?:didn't|did not) (?:quite )?(?:catch|hear|get) (?:that|you)",
+    r"|come again|(?:i beg your )?pardon(?: me)?|what did you(?: just)? say|say again|what was that"
+    r"|(?:i )?(?:didn't|did not) (?:quite )?(?:catch|hear|get) (?:that|you)",
     "slower": r"slower|(?:more )?slowly|slow down|too (?:fast|quickly)|not so fast",
     "faster": r"faster|quicker|more quickly|speed up|too slow(?:ly)?",
-    "louder": r"louder|more loudly|speak up|too quiet(?:ly)?|(?:can't|cannot|can barely|can hardly) hear you",
+    "louder": r"louder|more loudly|speak up|too quiet(?:ly)?"
+    r"|(?:i (?:still |just )?)?(?:can't|cannot|can barely|can hardly) hear you",
     "quieter": r"quieter|softer|more (?:quietly|softly)|too loud(?:ly)?|not so loud",
     "normal": r"normal(?:ly| speed| voice| volume)?(?: again)?",
 }
 _MEANING = re.compile("|".join(rf"\b(?P<{name}>{pattern})\b" for name, pattern in _MEANINGS.items()))
-# A request is these words and nothing else, so "my train was slower today" is conversation.
+# A request is these words and nothing else, so "my train was slower today" and "I talk too fast" are conversation.
 _POLITE = re.compile(
-    r"(?:\s|\b(?:please|sorry|i'm|i|can|could|would|will|you|you're|are|just|speak|speaking|talk|talking|say|that|it"
-    r"|that's|go|be|a|bit|little|lot|much|even|still|way|and|but|for|me|oh|um|uh|hey|okay|ok|excuse|thanks|again"
-    r"|back|to|at|your|dear)\b)*"
+    r"(?:\s|\b(?:please|(?:i'm |i am )?sorry|can|could|would|will|you|you're|are|just|speak|speaking|talk|talking"
+    r"|say|that|it|that's|go|be|a|bit|little|lot|much|even|still|way|and|but|for|me|oh|um|uh|hey|okay|ok|excuse"
+    r"|thanks|again|back|to|at|your|dear)\b)*"
 )
 _FAREWELL = re.compile(
     r"(?:(?:ok|okay|all right|alright|well|thanks|thank you|you too|then|and|i (?:have|need|got) to go|gotta go"
     r"|see you|talk to you|talk|later|soon|tomorrow|take care|love you) )*"
-    r"(?:(?:good ?bye|bye|good ?night) ?)+(?:for now|now|then)?"
+    r"(?:(?:good ?bye|bye|good ?night) ?)+"
+    r"(?:(?:for now|now|then|see you|talk to you|later|soon|tomorrow|take care|love you) ?)*"
 )
 
 
@@ -51,11 +53,8 @@ def delivery_request(text: str, companion_name: str) -> DeliveryRequest | None:
     meanings = frozenset(str(found.lastgroup) for found in _MEANING.finditer(words))
     if meanings == {"normal"} and not re.search(r"\b(speak|talk|speed|voice|volume)\b", words):
         return None
-    return (
-        DeliveryRequest(meanings)
-        if meanings and _POLITE.fullmatch(_MEANING.sub("", words).replace("'re", ""))
-        else None
-    )
+    only_a_request = meanings and _POLITE.fullmatch(_MEANING.sub("", words).replace("'re", ""))
+    return DeliveryRequest(meanings) if only_a_request else None
 
 
 def is_farewell(text: str, companion_name: str) -> bool:
@@ -63,8 +62,8 @@ def is_farewell(text: str, companion_name: str) -> bool:
 
 
 def _plain(text: str, companion_name: str) -> str:
-    words = re.findall(r"[\w']+", text.lower().replace("’", "'"))
-    return " ".join(word for word in words if word != companion_name.lower())
+    words, name = (re.findall(r"[\w']+", each.lower().replace("’", "'")) for each in (text, companion_name))
+    return " ".join(word for word in words if word not in name)
 
 
 def _within(value: float, lowest: float, highest: float) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict
@@ -35,7 +36,9 @@ class Turn:
         self._delivery: Delivery | None = None
         self._trace: int | None = None
         self._confirmed = False
-        self._written = ""
+        self._written: defaultdict[int, str] = defaultdict(str)
+        # `events` and `confirm` may run side by side, and must act on one verdict and one recall.
+        self._deciding = asyncio.Lock()
         self._apologized = False
         self.recalled_at = 0.0  # on the event loop's clock
 
@@ -43,7 +46,7 @@ class Turn:
         async with aclosing(self._reply()) as events:
             async for event in events:
                 if isinstance(event, Text):
-                    self._written += event.text
+                    self._written[event.bubble] += event.text
                 yield event
 
     async def _reply(self) -> AsyncGenerator[Event]:
@@ -52,8 +55,7 @@ class Turn:
         if verdict.action == "block":
             yield Text(self._lines.refusal)
             return
-        if conversation.spoken and (request := delivery_request(verdict.text, name)):
-            self._delivery = request.applied_to(conversation.delivery)
+        if self._delivery:
             yield self._delivery
             for chunk in Chunker.whole(conversation.last_said or self._lines.adjusted):
                 yield chunk
@@ -93,29 +95,39 @@ class Turn:
             block = self._draft.commit(heard.removesuffix(self._lines.apology) if self._apologized else heard).messages
             conversation.note_exchange(self._trace, self._recalled, interrupted)
         if self._delivery is None and self._written:
-            conversation.last_said = self._written
+            conversation.last_said = " ".join(self._written.values())
         reply = StoredMessage(
             "assistant", heard, self._companion.now(), conversation.channel, interrupted, block, timings
         )
         await conversation.relationship.add_reply(conversation.id, reply, None if self._apologized else self._trace)
 
     async def _screened(self) -> Verdict:
-        self._verdict = self._verdict or await self._companion.guardrails.check(self._text)
+        async with self._deciding:
+            if self._verdict is None:
+                self._verdict = verdict = await self._companion.guardrails.check(self._text)
+                may_request = self._conversation.spoken and verdict.action != "block"
+                if may_request and (request := delivery_request(verdict.text, self._companion.soul.name)):
+                    self._delivery = request.applied_to(self._conversation.delivery)
         return self._verdict
 
     async def _recall(self) -> Recalled:
-        self._recalled = self._recalled or await self._conversation.recall((await self._screened()).text)
+        verdict = await self._screened()
+        async with self._deciding:
+            self._recalled = self._recalled or await self._conversation.recall(verdict.text)
         return self._recalled
 
     async def _guarded(self, draft: Draft) -> AsyncGenerator[Event]:
         """Checks the reply so far before each chunk of it is released."""
-        generated = released = ""
+        generated, released, bubble = "", "", 0
         try:
             async with aclosing(_chunks(draft)) as chunks:
                 async for chunk in chunks:
                     if isinstance(chunk, ToolUse):
                         yield chunk
                         continue
+                    if chunk.bubble != bubble:
+                        # Run together, the words on either side of a break would slip past a check.
+                        generated, released, bubble = f"{generated} ", f"{released} ", chunk.bubble
                     generated += chunk.text
                     verdict = await self._companion.guardrails.check(generated)
                     if verdict.action == "block":

@@ -1,14 +1,17 @@
 """Keeps payment card numbers out of the transcript, the memory and the model provider's logs."""
 
-import re
+import regex
 
-_CARD_SHAPED = re.compile(
-    r"(?<![\d+.])(?:[2-6]\d{3}(?:[ ,-]{0,2}\d{4}){3}|3[47]\d\d[ ,-]{0,2}\d{6}[ ,-]{0,2}\d{5})(?!\d)"
+_CARD_SHAPED = regex.compile(
+    r"(?<![\d+]|\d\.)(?:[2-6]\d{3}(?:[ ,-]{0,2}\d{4}){3}|3[47]\d\d[ ,-]{0,2}\d{6}[ ,-]{0,2}\d{5})(?!\d)"
 )
 
 
 def hide_card_numbers(text: str) -> str:
-    return _CARD_SHAPED.sub(lambda found: "(a card number)" if _passes_luhn(found[0]) else found[0], text)
+    # Overlapped, or a year just before a card would use up the card's first digits.
+    for number in filter(_passes_luhn, _CARD_SHAPED.findall(text, overlapped=True)):
+        text = text.replace(number, "(a card number)")
+    return text
 
 
 def _passes_luhn(number: str) -> bool:
