@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import frontmatter
 import yaml
+from frontmatter.default_handlers import YAMLHandler
 
 from companion.errors import KithError
 from companion.persona.hexaco import Hexaco
@@ -35,29 +35,43 @@ def read_soul(file: Path) -> Soul:
         return _parse(file.parent.name.lower(), file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise KithError(f"{file}: It is not UTF-8 text. Save it as UTF-8.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # an impossible date is a ValueError
         raise KithError(f"{file}: Its front matter is not valid YAML: {' '.join(str(error).split())}") from error
     except (KithError, OSError) as error:
         raise KithError(f"{file}: {error}") from error
 
 
 def _parse(slug: str, text: str) -> Soul:
-    metadata, body = frontmatter.parse(text)
-    if body.startswith("---") and not metadata:
-        raise KithError("Its front matter has no closing '---' line.")
+    metadata, body = _split(text.strip())
     fields = {_key(key): value for key, value in metadata.items() if value is not None}
     name = str(fields.get("name") or slug.replace("-", " ").title()).strip()
-    limits = fields.get("hardlimits", [])
     return Soul(
         slug=slug,
         name=name,
-        character=body,
+        character=body.strip(),
         role=str(fields.get("role", "")).strip(),
         traits=Hexaco.of(_table(fields, "hexaco")),
         voice=_voice(fields.get("voice")),
-        hard_limits=tuple(map(str, limits if isinstance(limits, list) else [limits])),
+        hard_limits=_limits(fields.get("hardlimits")),
         lines=_lines(_table(fields, "lines"), name),
     )
+
+
+def _split(text: str) -> tuple[dict[object, Any], str]:
+    """Front matter that cannot be read is an error: passed over, it would take the hard limits with it."""
+    if not text:
+        raise KithError("It is empty. Describe the companion in it.")
+    handler = YAMLHandler()
+    if not handler.detect(text):
+        return {}, text
+    try:
+        front, body = handler.split(text)
+    except ValueError:
+        raise KithError("Its front matter has no closing '---' line.") from None
+    metadata = handler.load(front) or {}
+    if not isinstance(metadata, dict):
+        raise KithError("Its front matter must hold 'name: value' lines, with a space after each colon.")
+    return metadata, body
 
 
 def _key(key: object) -> str:
@@ -69,6 +83,13 @@ def _table(fields: dict[str, Any], key: str) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise KithError(f"'{key}' must hold indented 'name: value' lines.")
     return table
+
+
+def _limits(written: Any) -> tuple[str, ...]:
+    limits = [limit for limit in (written if isinstance(written, list) else [written]) if limit is not None]
+    if not all(isinstance(limit, str) for limit in limits):
+        raise KithError("Each of 'hardLimits' must be a sentence. Put one that has a colon in quotes.")
+    return tuple(limits)
 
 
 def _voice(voice: object) -> str | None:
