@@ -37,6 +37,15 @@ class ModelCache:
         """The model's folder. It appears by one rename, so a folder that exists is whole and needs no network."""
         if found := self.find(name):
             return found
+        try:
+            return self._make(name, repository, files, convert)
+        except OSError as error:
+            raise KithError(
+                f"Could not write {name} to {self.folder} ({error.strerror or first_line(error)}). "
+                "Check the folder and the disk's free space, then run `kith models pull`."
+            ) from error
+
+    def _make(self, name: str, repository: str, files: Sequence[str], convert: Convert) -> Path:
         ready = self._place(name)
         work = self.folder / "partial" / ready.name
         with FileLock(f"{work}.lock", timeout=_ANOTHER_DOWNLOAD_SECONDS):
