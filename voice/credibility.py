@@ -8,7 +8,8 @@ MIN_VOICED_SECONDS = 0.06
 # A syllable's worth. Knocks and barks fool the voice detector for less.
 _CLEARLY_VOICED_SECONDS = 0.2
 _FASTEST_WORDS_PER_SECOND = 8
-_DOUBTED, _SURE, _GUESSED = 0.6, 0.37, 0.18
+_DOUBTED = 0.6
+_CERTAIN, _SURE, _GUESSED = 0.6, 0.37, 0.18
 _SOUND_EFFECT = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|♪")
 # From the subtitles that it was trained on.
 _SUBTITLE = re.compile(r"(?i)\W*(?:you|thanks? (?:you )?for watching|(?:please )?subscribe.*|subtitles by .*)\W*")
@@ -24,6 +25,6 @@ def believed(recognized: Recognized, voiced_seconds: float) -> str:
         or recognized.confidence < _GUESSED
         or (doubted and unsure)
         or (voiced_seconds < _CLEARLY_VOICED_SECONDS and (doubted or unsure))
-        or len(text.split()) > 1 + voiced_seconds * _FASTEST_WORDS_PER_SECOND
+        or (recognized.confidence < _CERTAIN and len(text.split()) > 1 + voiced_seconds * _FASTEST_WORDS_PER_SECOND)
     )
     return "" if invented else text

@@ -29,7 +29,7 @@ _TITLES = {"Dr": "Doctor", "Mr": "Mister", "Mrs": "Missus", "Ms": "Miz", "Prof":
 _SHORT_FORMS = {"e.g.": "for example", "i.e.": "that is", "etc.": "et cetera.", "vs.": "versus", "approx.": "about"}
 _CURRENCIES = {"$": ("dollar", "cent", "cents"), "£": ("pound", "penny", "pence"), "€": ("euro", "cent", "cents")}
 _MONEY = re.compile(r"([$£€])(\d+(?:,\d{3})*)(?:\.(\d+))?( ?(?:thousand|million|billion|trillion)\b)?")
-_TIME = re.compile(r"\b(\d{1,2})(?::([0-5]\d))?(?: ?([ap])\.?m\b(?:\.(?=\s*[^\sA-Z]))?)?", re.IGNORECASE)
+_TIME = re.compile(r"\b(\d{1,2})(?::([0-5]\d))?(?: ?([ap])\.?m\b(?:\.(?=\s*(?-i:[^\sA-Z])))?)?", re.IGNORECASE)
 _LOCAL_NUMBER = re.compile(r"(?<![\d-])\d{3}-\d{4}(?![\d-])")
 _RANGE = re.compile(r"(?<![\d-])(\d{1,4}) ?[-–] ?(\d{1,4})(?![\d-])")
 _YEAR = re.compile(r"\b((?i:in|since|of|from|until|by|year) )(1[1-9]|20(?!0))(\d\d)\b(?![,.]\d)")

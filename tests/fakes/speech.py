@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from difflib import SequenceMatcher
 from functools import cache
 
 from companion.errors import KithError
@@ -41,7 +42,20 @@ class Speech:
 
 
 def plain(text):
-    return " ".join(re.findall(r"[\w']+", text.lower()))
+    return " ".join(re.findall(r"[\w']+", text.lower())).replace("alright", "all right")
+
+
+class Roughly:
+    """Equals a transcript with a misheard sound or two. Whisper's arithmetic differs between processors."""
+
+    def __init__(self, text):
+        self._text = plain(text)
+
+    def __eq__(self, heard):
+        return SequenceMatcher(None, self._text, plain(heard)).ratio() >= 0.85
+
+    def __repr__(self):
+        return f"roughly {self._text!r}"
 
 
 class Faulty:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import soxr
 
 from companion.store.relationship import Relationship
 from telephony.callers import DIALLED_BY
@@ -23,20 +22,26 @@ class _Room(Handset):
     def __init__(self, line):
         super().__init__(line.in_rate, line.out_rate)
         self.line, self.stalled = line, False
-        self._gain, self._echoing = 0.0, silence(0, line.in_rate)
+        self._response, self._echoing = None, silence(1, line.in_rate)
 
     def use_speakerphone(self, gain_db, delay_seconds):
-        self._gain, self._echoing = 10 ** (gain_db / 20), silence(delay_seconds, self.speaking_rate)
+        """Half of what returns has come off the walls."""
+        time = np.arange(self.speaking_rate // 8) / self.speaking_rate
+        walls = np.random.default_rng(2).normal(size=len(time)) * np.exp(-30 * time)
+        response = np.concatenate([[1], walls / np.linalg.norm(walls)]) * 10 ** ((gain_db - 3) / 20)
+        self._response, self._delay = response.astype(np.float32), round(delay_seconds * self.speaking_rate)
 
     async def run_clock(self):
-        returning = soxr.ResampleStream(self.hearing_rate, self.speaking_rate, 1, quality="QQ")
         async for _ in frame_ticks():
             played = self.line.pull(round(self.hearing_rate * FRAME_SECONDS))
             said = self.exchange(played)
-            if self._gain:
-                self._echoing = np.concatenate([self._echoing, returning.resample_chunk(played) * self._gain])
-                echo, self._echoing = np.split(self._echoing, [len(said)])
-                said = said + echo
+            if self._response is not None:
+                echo = np.convolve(Sound(played, self.hearing_rate).at(self.speaking_rate), self._response)
+                self._echoing[self._delay : self._delay + len(echo)] += echo
+                said, self._echoing = (
+                    said + self._echoing[: len(said)],
+                    np.pad(self._echoing[len(said) :], (0, len(said))),
+                )
             if not self.stalled:
                 self.line.receive(said)
 

@@ -75,16 +75,21 @@ class Whisper:
             StorageView.from_array(padded),
             [prompt],
             beam_size=_BEAMS,
+            # With a length penalty, the search ends once any three guesses do, even if the best is in mid-sentence.
+            length_penalty=0,
+            num_hypotheses=_BEAMS,
             # CTranslate2 generates at most half of this, and at most what the prompt leaves of it.
             max_length=min(max(2 * token_limit, token_limit + len(prompt)), self._model.max_length),
             return_scores=True,
             return_no_speech_prob=True,
         )[0]
-        text = tokenizer.decode(result.sequences_ids[0]).strip()
+        guesses = zip(result.scores, result.sequences_ids, strict=True)
+        score, tokens = max((total / (len(tokens) + 1), tokens) for total, tokens in guesses)
+        text = tokenizer.decode(tokens).strip()
         is_short = length < self._silence.shape[1]
-        if len(result.sequences_ids[0]) >= token_limit or (is_short and _LOOPS.search(text)):
+        if len(tokens) >= token_limit or (is_short and _LOOPS.search(text)):
             return None
-        return Recognized(text, math.exp(result.scores[0]), result.no_speech_prob)
+        return Recognized(text, math.exp(score), result.no_speech_prob)
 
 
 def _buzz() -> Samples:

@@ -17,6 +17,8 @@ _RESUME_AFTER_SECONDS = 0.45
 # Someone who cuts in this soon after a reply began had only been pausing.
 _TALKED_OVER_SECONDS = 1.0
 _LINGER_SECONDS = 2.5
+# A wordless voice that follows this closely on the start of its own is likely to be its own.
+_ECHO_SECONDS = 0.8
 # A voice that lasts this long and gives no words is a radio or an engine.
 _WORDLESS_VOICE_SECONDS = 15
 
@@ -29,6 +31,7 @@ class _Turn:
 
     in_voice: bool = False
     voice_started: float = 0.0
+    voiced_seconds: float = 0.0
     paused: float | None = None
     heard: e.Heard | None = None  # None while there is audio that it does not cover
     words: str = ""
@@ -46,7 +49,7 @@ class TurnMachine:
         self._companion: Literal["listening", "speaking", "held", "gone"] = "listening"
         self._turn = _Turn()
         self._resume_at: float | None = None
-        self._last_words = 0.0
+        self._last_words = self._speaking_since = 0.0
         self._previous_pause: tuple[float, float] | None = None  # when it began, and when a reply ended it
         self._checked_in = self._closing = False
 
@@ -68,11 +71,12 @@ class TurnMachine:
         turn = self._turn
         match event:
             case e.Connected():
-                yield from self._say("greeting")
+                yield from self._say("greeting", now)
             case e.VoiceStarted(at):
                 yield from self._voice_started(at)
             case e.VoicePaused(at):
                 turn.in_voice, turn.paused = False, at
+                turn.voiced_seconds += at - turn.voice_started
                 if at - turn.voice_started >= _REAL_VOICE_SECONDS:
                     turn.longest_pause = max(turn.longest_pause, turn.last_pause)
             case e.Heard():
@@ -80,7 +84,7 @@ class TurnMachine:
             case e.NotHeard():
                 yield from self._discard(now)
                 if self._companion == "listening":
-                    yield from self._say("unheard")
+                    yield from self._say("unheard", now)
             case e.Judged(finished):
                 turn.sounds_finished = finished
             case e.Ready():
@@ -90,7 +94,7 @@ class TurnMachine:
             case e.Finished(closing, failed):
                 self._companion, self._closing, self._last_words, self._resume_at = "listening", closing, now, None
                 if failed and not turn.in_voice and turn.paused is None:
-                    yield from self._say("apology")
+                    yield from self._say("apology", now)
             case e.HungUp():
                 yield from self._close(now)
 
@@ -133,7 +137,8 @@ class TurnMachine:
         is_echo = bool(turn.overlap and phrases.is_echo_of(heard.text, turn.overlap.words, turn.overlap.asked))
         if not turn.words and (is_echo or not self._takes_the_floor(heard)):
             if not heard.partial:
-                yield from self._discard(now, is_echo)
+                follows_own = self._companion == "held" and turn.voice_started - self._speaking_since < _ECHO_SECONDS
+                yield from self._discard(now, is_echo or follows_own)
             elif self._companion == "held" and not heard.text:
                 yield from self._resume(now)
             return
@@ -157,7 +162,9 @@ class TurnMachine:
             return True
         if phrases.is_backchannel(heard.text):
             return bool(self._turn.overlap and self._turn.overlap.asked)
-        return not phrases.is_stray_word(heard.text, heard.confidence)
+        # An echo is cut short by the pause that it causes, and what there is of it can sound like any word.
+        is_scrap = not heard.partial and self._turn.voiced_seconds < _REAL_VOICE_SECONDS
+        return not phrases.is_stray_word(heard.text, 0 if is_scrap else heard.confidence)
 
     def _discard(self, now: float, echo: bool = False) -> Commands:
         yield from self._drop(now)
@@ -178,12 +185,12 @@ class TurnMachine:
     def _confirm(self, now: float) -> Commands:
         self._pausing.learn(self._turn.longest_pause)
         self._previous_pause = self._turn.paused or now, now
-        self._turn, self._companion = _Turn(), "speaking"
+        self._turn, self._companion, self._speaking_since = _Turn(), "speaking", now
         yield e.Consume()
         yield e.Confirm()
 
     def _resume(self, now: float) -> Commands:
-        self._companion, self._resume_at = "speaking", None
+        self._companion, self._resume_at, self._speaking_since = "speaking", None, now
         yield e.Resume()
 
     def _idle_at(self) -> float:
@@ -193,11 +200,11 @@ class TurnMachine:
         if self._closing:
             yield from self._close(now)
         else:
-            yield from self._say("idle_goodbye" if self._checked_in else "check_in")
+            yield from self._say("idle_goodbye" if self._checked_in else "check_in", now)
             self._checked_in = True
 
-    def _say(self, line: e.LineName) -> Commands:
-        self._companion = "speaking"
+    def _say(self, line: e.LineName, now: float) -> Commands:
+        self._companion, self._speaking_since = "speaking", now
         yield e.Say(line)
 
     def _close(self, now: float) -> Commands:

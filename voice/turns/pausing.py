@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from voice.turns import phrases
 from voice.turns.events import Heard
 
-_SURE_SECONDS, _UNSURE_SECONDS = 0.4, 1.2
+_SURE_SECONDS, _UNSURE_SECONDS = 0.5, 1.15
 _DIGITS_SECONDS, _UNFINISHED_SECONDS = 1.3, 2.0
-_SURE, _UNSURE = 0.75, 0.35
-# On telephone audio the words are the better guide.
-_WEIGHT_OF_SOUND = 0.4
+# Where doubt begins and where it is full. The sound is a poor guide on a telephone, so only a clear "no" counts.
+_DOUBTFUL_SOUND, _DOUBTFUL_WORDS = (0.3, 0.1), (0.6, 0.45)
 _REMEMBERED_TURNS, _TURNS_TO_LEARN = 12, 4
 _MARGIN_SECONDS, _LONGEST_LEARNED_SECONDS = 0.15, 1.6
 _PATIENT_EXTRA_SECONDS = 1.2
@@ -40,7 +39,12 @@ def _by_evidence(heard: Heard, sounds_finished: float) -> float:
         return _UNFINISHED_SECONDS
     if phrases.ends_in_digit_group(heard.text):
         return _DIGITS_SECONDS
+    if phrases.is_whole_by_itself(heard.text):
+        return _SURE_SECONDS
     words = phrases.completeness(heard.text, heard.confidence)
-    sureness = _WEIGHT_OF_SOUND * sounds_finished + (1 - _WEIGHT_OF_SOUND) * words
-    doubt = min(max((_SURE - sureness) / (_SURE - _UNSURE), 0), 1)
+    doubt = max(_doubt(sounds_finished, *_DOUBTFUL_SOUND), _doubt(words, *_DOUBTFUL_WORDS))
     return _SURE_SECONDS + doubt * (_UNSURE_SECONDS - _SURE_SECONDS)
+
+
+def _doubt(evidence: float, begins: float, full: float) -> float:
+    return min(max((begins - evidence) / (begins - full), 0), 1)

@@ -83,10 +83,12 @@ def ends_in_digit_group(text: str) -> bool:
     return 3 <= count != _WHOLE_PHONE_NUMBER
 
 
+def is_whole_by_itself(text: str) -> bool:
+    return bool(_WHOLE_BY_ITSELF.fullmatch(_plain(text)))
+
+
 def completeness(text: str, confidence: float) -> float:
     """From 0 to 1. Whisper punctuates what it takes for whole sentences, and is unsure of broken ones."""
-    if _WHOLE_BY_ITSELF.fullmatch(_plain(text)):
-        return 1.0
     if text.endswith(("?", "？")):
         return confidence
     return confidence * (0.85 if text.endswith((".", "!", "。", "！")) else 0.3)

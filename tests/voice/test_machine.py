@@ -1,0 +1,89 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from voice.turns import events as e
+from voice.turns.machine import TurnMachine
+from voice.turns.pausing import Pausing
+
+
+def play(*timeline, until=10):
+    """Returns (time, command) pairs, less the greeting and the book-keeping."""
+    machine, commands = TurnMachine(Pausing()), []
+    for now, event in [(0, e.Connected()), (0, e.Finished()), *timeline, (until, None)]:
+        while (due := machine.deadline) is not None and due < now:
+            commands += [(round(due, 2), command) for command in machine.tick(due)]
+        commands += [(now, command) for command in (machine.on(event, now) if event else ())]
+    return [each for each in commands[1:] if not isinstance(each[1], e.Consume)]
+
+
+def spoken(start, end, text, confidence=0.9):
+    """A burst of voice, transcribed a moment later."""
+    voice = [(start, e.VoiceStarted(start)), (end + 0.1, e.VoicePaused(end))]
+    return [*voice, (end + 0.2, e.Heard(text, confidence)), (end + 0.2, e.Judged(0.9))]
+
+
+def kinds(commands):
+    return [type(command) for _, command in commands]
+
+
+ASKED = [*spoken(1, 2, "How are you?"), (2.3, e.Ready())]
+
+
+def test_it_drafts_as_soon_as_it_has_words_and_confirms_after_the_pause():
+    assert play(*ASKED) == [(2.2, e.Draft("How are you?")), (2.5, e.Confirm())]
+
+
+def test_nothing_is_confirmed_before_the_draft_has_audio():
+    assert play(*spoken(1, 2, "How are you?"), (4, e.Ready()))[-1] == (4, e.Confirm())
+
+
+def test_going_on_drops_the_draft():
+    commands = play(*ASKED, *spoken(2.4, 3.5, "How are you? I mean today."), (3.8, e.Ready()))
+    assert kinds(commands) == [e.Draft, e.Drop, e.Draft, e.Confirm]
+
+
+def test_a_breath_does_not_cost_the_draft():
+    assert kinds(play(*ASKED, *spoken(2.4, 2.5, "How are you?"))) == [e.Draft, e.Confirm]
+
+
+def test_it_pauses_at_the_first_sound_and_resumes_after_a_backchannel():
+    assert play(*ASKED, *spoken(5, 5.3, "Mm-hm."))[2:] == [(5, e.Hold()), (5.75, e.Resume())]
+
+
+def test_a_scrap_of_a_word_does_not_take_the_floor_unless_it_asks_to():
+    assert kinds(play(*ASKED, *spoken(5, 5.1, "Sun.")))[2:] == [e.Hold, e.Resume]
+    assert kinds(play(*ASKED, *spoken(5, 5.1, "Stop.")))[2:] == [e.Hold, e.Yield, e.Draft]
+
+
+def test_its_own_words_do_not_take_the_floor():
+    start, *rest = spoken(5, 6, "on a small island")
+    commands = play(*ASKED, start, (5, e.Overlap("He lived on a small island", asked=False)), *rest)
+    assert kinds(commands)[2:] == [e.Hold, e.Resume]
+
+
+def test_a_radio_that_never_pauses_does_not_keep_the_line_open():
+    commands = play((1, e.VoiceStarted(1)), (31, e.Finished()), (62, e.Finished(closing=True)), until=100)
+    assert [command for _, command in commands] == [e.Say("check_in"), e.Say("idle_goodbye"), e.Close()]
+
+
+EVENTS = st.sampled_from(
+    [
+        e.VoiceStarted,
+        e.VoicePaused,
+        *(e.Heard(text, 0.9, partial) for text in ("", "Okay.", "Tell me more.", "And") for partial in (False, True)),
+        *(e.NotHeard(), e.Judged(0.9), e.Ready(), e.Finished(), e.Finished(failed=True)),
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from([0, 0.1, 0.6, 3]), EVENTS), max_size=30))
+def test_in_any_order_of_events_each_draft_ends_once_and_a_hang_up_closes(steps):
+    timeline, now = [], 0
+    for wait, event in steps:
+        now += wait
+        timeline.append((now, event(now) if callable(event) else event))
+    commands = kinds(play(*timeline, (now, e.HungUp()), until=now + 100))
+    drafting = [kind is e.Draft for kind in commands if kind in (e.Draft, e.Drop, e.Confirm)]
+    assert drafting == [True, False] * (len(drafting) // 2)
+    assert commands.index(e.Close) == len(commands) - 1
