@@ -6,7 +6,9 @@ from companion.events import Text
 
 MAX_BUBBLES = 5
 
-_HIDDEN = re.compile(r"<(?P<tag>think|thinking|thought|reasoning)>|\[msg_break\]|</think(?:ing)?>", re.IGNORECASE)
+_THINKING = "think|thinking|thought|reasoning"
+_HIDDEN = re.compile(rf"<(?P<tag>{_THINKING})>|\[msg_break\]|</(?:{_THINKING})>", re.IGNORECASE)
+_CUT_SHORT = re.compile(r"\[msg|</?(?:thi|tho|rea)", re.IGNORECASE)
 _MAY_BECOME_HIDDEN = re.compile(r"(?:</?[a-z]{0,9}|\[[a-z_]{0,9})\Z", re.IGNORECASE)
 # Markup is read or dropped whole, so no cut falls inside it, nor inside what may yet turn out to be markup.
 _MARKUP = re.compile(
@@ -14,10 +16,12 @@ _MARKUP = re.compile(
     r"|(?<![\w*])(\*{1,3})(?=[^\s*])[^*\n]{0,200}(?:\1|\Z)"
     r"|(?<!\w)_(?=\S)[^_\n]{0,200}(?:_|\Z)"
     r"|\[[^\]\n]{0,200}(?:\](?:\([^)\s]*\)?)?|\Z)"
-    r"|\([^)\n]{0,80}(?:\)|\Z)",
+    r"|(?<![:;-])\([^)\n]{0,80}(?:\)|\Z)",
     re.DOTALL,
 )
-_GAP = re.compile(r"(?P<word>\S+)(?P<space>\s+)(?=(?P<next>\S+)(?P<whole>\s)?)|(?<=[。！？])(?=\S)")
+_GAP = re.compile(
+    r"(?<!\S)(?P<word>[^\s。！？]++)(?P<space>\s+)(?=(?P<next>\S+)(?P<whole>\s)?)|(?<=[。！？])\s*+(?=\S)"
+)
 _SENTENCE_END = re.compile(r"[.!?…][\"'”’)*_]*$")
 _CLAUSE_END = re.compile(r"[,;:—–][\"'”’)*_]*$")
 _ABBREVIATION = re.compile(r"\W*(?:(?i:mrs?|ms|dr|prof|st|mt|jr|sr|vs|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])\.")
@@ -67,7 +71,7 @@ class Chunker:
         return chunks + self._cut()
 
     def flush(self) -> list[Text]:
-        if not self._hidden_until and not self._raw.lower().startswith(("[msg", "<thi")):
+        if not self._hidden_until and not _CUT_SHORT.match(self._raw):
             self._visible += self._raw
         self._raw = ""
         return self._cut() + self._take(len(self._visible))

@@ -83,3 +83,21 @@ def test_breaks_beyond_the_last_bubble_lose_no_words():
 def test_no_word_is_lost_or_joined_to_another(text, cuts):
     pieces = [text[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
     assert "".join(chunk.text for chunk in chunks_of(pieces)).split() == text.split()
+
+
+@pytest.mark.parametrize("ending", ["</reasoning>", "<thought", "<reasoning", "</thin"])
+def test_a_stray_or_unfinished_thinking_tag_is_hidden(ending):
+    assert [chunk.text for chunk in Chunker.whole(f"Hello.{ending}")] == ["Hello."]
+
+
+def test_a_sad_face_does_not_hold_a_sentence_back():
+    assert Chunker().feed("Oh no :( that is sad. What")[-1].text.endswith("sad. ")
+
+
+def test_a_long_run_without_spaces_is_kept_whole():
+    assert chunks_of(["ab"] * 2000) == [Text("ab" * 2000)]
+
+
+def test_chinese_is_cut_at_its_full_stops_however_the_tokens_fall():
+    text = "你好。今天很好。 Yes it is."
+    assert chunks_of([text]) == chunks_of(list(text)) == [Text("你好。"), Text("今天很好。 "), Text("Yes it is.")]
