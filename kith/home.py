@@ -12,7 +12,7 @@ from filelock import FileLock
 from companion.errors import KithError
 from companion.persona.soul import Soul, read_soul
 from kith.settings import Settings
-from kith.settings.schema import revealed
+from kith.settings.schema import TOKEN, revealed
 from telephony.signing import Signer
 
 _SHIPPED = Path(str(files("kith_config")))
@@ -76,6 +76,6 @@ def _kept(file: Path, content: bytes) -> None:
 def _kept_token(file: Path) -> str:
     _kept(file, secrets.token_urlsafe(32).encode())
     token = file.read_text(encoding="utf-8-sig", errors="replace").strip()
-    if not (token and token.isascii() and token.isprintable()):
+    if not TOKEN.fullmatch(token):
         raise KithError(f"{file} holds no usable token. Delete it, and a new one is made.")
     return token

@@ -72,4 +72,6 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
     detail = str(error)
     if isinstance(error, RequestValidationError):
         detail = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        if isinstance(error.body, bytes):  # left unparsed, as after `curl -d`
+            detail = "Send the body as JSON, with the header 'Content-Type: application/json'."
     return JSONResponse({"detail": detail}, status.HTTP_422_UNPROCESSABLE_CONTENT)

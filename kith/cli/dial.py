@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from companion.errors import KithError
 from kith.cli.terminal import PersonOption, open_home, run_until_stopped
 
 
@@ -35,6 +36,7 @@ def dial(
     """
     from companion.store.relationship import person_handle
     from kith.cli.dialled_call import DialledCall, parse_step
+    from kith.settings.schema import http_url
     from telephony.callers import DIALLED_BY, phone_number
     from telephony.simulator.dialler import FICTIONAL_NUMBER, Dialler
     from voice.audio import check_writable, read_sound
@@ -51,10 +53,14 @@ def dial(
     if url is None:
         running = home.address_file.is_file()
         url = home.address_file.read_text() if running else f"http://127.0.0.1:{settings.port}"
+    try:
+        url = http_url(url.strip())
+    except ValueError as error:
+        raise KithError(f"'{url}' is no server's address. Give --url, as in http://127.0.0.1:8765.") from error
     if caller is None:
         caller = DIALLED_BY + person_handle(person)
     elif caller.lower() != "anonymous":
         caller = phone_number(caller)
     called = phone_number(called) if called else settings.twilio.phone_number or FICTIONAL_NUMBER
-    ringing = Dialler(url.rstrip("/"), home.signer, settings.public_url).ring(caller, called)
+    ringing = Dialler(url, home.signer, settings.public_url).ring(caller, called)
     run_until_stopped(DialledCall(settings, steps, typed, output_file, record).run(ringing, started), started)

@@ -32,8 +32,9 @@ class LocalCall:
         line = self._line
         async with open_mind(home) as mind, AsyncExitStack() as stack:
             slug, self._name = mind.default.soul.slug, mind.default.soul.name
+            # A wrong key ends the command here, before anyone has spoken to no purpose.
+            await mind.default.warm(spoken=True)
             switchboard = await stack.enter_async_context(open_switchboard(home.settings, {slug: mind.default}))
-            await mind.check_model()
             gc.freeze()
             if self._output_file:
                 stack.push_async_callback(self._save, self._output_file)

@@ -13,6 +13,8 @@ from pydantic_settings import NoDecode
 from companion.errors import KithError
 from telephony.callers import phone_number
 
+TOKEN = re.compile(r"[!-~]+")
+
 
 def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
@@ -32,7 +34,7 @@ def _phone_number(value: str) -> str:
         raise ValueError(error) from error
 
 
-def _url(value: str) -> str:
+def http_url(value: str) -> str:
     if not re.match(r"(?i)https?://", value):
         raise ValueError("It must start with http:// or https://")
     HttpUrl(value)
@@ -40,7 +42,7 @@ def _url(value: str) -> str:
 
 
 def _origin(value: str) -> str:
-    url = HttpUrl(_url(value))
+    url = HttpUrl(http_url(value))
     if url.path != "/" or url.query or url.username:
         raise ValueError("Give the origin alone, as in https://kith.example.com")
     return value.rstrip("/").lower()
@@ -53,13 +55,13 @@ def _ice_url(value: str) -> str:
 
 
 def _token(value: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[!-~]+", value.get_secret_value()):
+    if not TOKEN.fullmatch(value.get_secret_value()):
         raise ValueError("It travels in a header, so it can hold only ASCII characters and no spaces")
     return value
 
 
 Folded, Listed = BeforeValidator(_folded), BeforeValidator(_listed)
-Url = Annotated[str, AfterValidator(_url)]
+Url = Annotated[str, AfterValidator(http_url)]
 PhoneNumber = Annotated[str, AfterValidator(_phone_number)]
 Slug = Annotated[str, Folded]
 Device = Annotated[Literal["cpu", "cuda"], Folded]
