@@ -1,0 +1,85 @@
+import asyncio
+import os
+import re
+import sys
+from asyncio.subprocess import PIPE
+from contextlib import asynccontextmanager
+
+import httpx
+import pytest
+
+from companion.errors import KithError
+from companion.llm.gguf_files import gguf_file
+from kith.server import HttpServer, listen, url_of
+from telephony.callers import DIALLED_BY
+from telephony.simulator.dialler import Dialler
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="session")
+def _every_model_is_fetched(models, whisper, piper, embedder):
+    gguf_file(SMALL_MODEL, models.cache)
+
+
+@asynccontextmanager
+async def serving(home, **variables):
+    """A real process, which may not use the hub. Yields it and the owner's client."""
+    environment = {**os.environ, **variables, "HF_HUB_OFFLINE": "1"}
+    home.address_file.unlink(missing_ok=True)
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "kith", "serve", "--port", "0", env=environment, stdout=PIPE, stderr=PIPE
+    )
+    try:
+        while not (home.address_file.exists() and (url := home.address_file.read_text())):
+            assert process.returncode is None, await process.stderr.read()
+            await asyncio.sleep(0.05)
+        base_url, headers = f"{url}/api/companions/alice/people/me", {"Authorization": f"Bearer {home.token}"}
+        async with httpx.AsyncClient(base_url=base_url, headers=headers, timeout=None, trust_env=False) as api:
+            assert (await api.get(f"{url}/healthz")).status_code == 503
+            assert (await process.stdout.readline()).decode() == f"Kith is ready. Open {url}/#token={home.token}\n"
+            assert (await api.get(f"{url}/healthz")).status_code == 200
+            yield process, api
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.communicate()
+
+
+@pytest.mark.timeout(400)
+@pytest.mark.usefixtures("_every_model_is_fetched")
+async def test_what_the_embedded_model_was_told_outlives_a_kill_and_a_stop_is_clean(home, provider):
+    async with serving(home, KITH_LLM__EMBEDDED=SMALL_MODEL) as (process, api):
+        assert '"type": "done"' in (await api.post("messages", json={"text": "My mom is named Cara."})).text
+        process.kill()
+        assert f"{SMALL_MODEL}, embedded" in (await process.communicate())[1].decode()
+    # With a wrong key it says so once, and still serves what it remembers.
+    wrong = {"KITH_LLM__MODEL": "openai/scripted", "KITH_LLM__API_BASE": provider.url, "KITH_LLM__API_KEY": "sk-wrong"}
+    async with serving(home, **wrong) as (process, api):
+        told, answer = (await api.get("messages")).json()["messages"]
+        [memory] = (await api.get("recall", params={"q": "mother"})).json()["memories"]
+        assert told["text"] == memory["text"] == "My mom is named Cara."
+        assert answer["role"] == "assistant"
+        with pytest.raises(KithError, match="service restart"):  # noqa: PT012
+            async with Dialler(home.address_file.read_text(), home.signer).ring(f"{DIALLED_BY}me") as phone:
+                assert await phone.reply_begins(60)
+                process.terminate()
+                _, log = await process.communicate()
+    assert (process.returncode, home.address_file.exists()) == (0, False)
+    assert re.fullmatch("Language model: openai/scripted\n.* refused the API key.*\n", log.decode())
+
+
+async def test_a_call_to_a_server_that_is_still_loading_is_told_so(home):
+    listener = listen("127.0.0.1", 0)
+    async with HttpServer().running(listener):
+        with pytest.raises(KithError, match="still loading"):
+            await Dialler(url_of(listener), home.signer).ring("anonymous").__aenter__()
+
+
+async def test_a_busy_port_gets_one_line_and_leaves_the_running_servers_address(kith, home):
+    with listen("127.0.0.1", 0) as taken:
+        port = taken.getsockname()[1]
+        home.address_file.write_text(url_of(taken))
+        ran = await kith("serve", "--port", port)
+    assert ran.complaint == f"Port {port} is in use. Stop what holds it, or choose another with --port."
+    assert home.address_file.exists()
