@@ -31,10 +31,26 @@ _OPENS_PHRASE = frozenset(
         "about after and at because before but for from if in or since so that to until when where which while with",
     )
 )
+# A voice that stops after one of these sounds broken off.
+_LEANS_ON_NEXT = _OPENS_PHRASE | {
+    "a",
+    "an",
+    "the",
+    "my",
+    "your",
+    "his",
+    "our",
+    "their",
+    "this",
+    "of",
+    "on",
+    "i",
+    "very",
+}
 
 # Words that a chunk must hold before it may end at a comma, before a phrase, or anywhere. Each chunk has to play for
 # as long as the next takes to write and synthesize, and longer ones sound better.
-_RAMP = [(2, 4, 8), (4, 9, 20), (9, 25, 50)]
+_RAMP = [(2, 3, 5), (4, 7, 16), (9, 25, 50)]
 
 
 class Chunker:
@@ -114,8 +130,8 @@ class Chunker:
                 continue
             if _SENTENCE_END.search(word) or (count >= at_comma and _CLAUSE_END.search(word)):
                 return gap.end()
-            if word.isalpha() and following[0].isalpha():
-                opens_phrase = gap["whole"] and following in _OPENS_PHRASE and word not in _OPENS_PHRASE
+            if word.isalpha() and following[0].isalpha() and word.lower() not in _LEANS_ON_NEXT:
+                opens_phrase = gap["whole"] and following in _OPENS_PHRASE
                 if count >= anywhere or (count >= at_phrase and opens_phrase):
                     return gap.end()
         return 0

@@ -16,6 +16,7 @@ _FRAMES_TO_BELIEVE = 6
 _SAME_DELAY_SECONDS = 0.002
 _INAUDIBLE_DB = -70
 _ABOVE_ECHO_DB = 6
+_CONVERGENCE_SECONDS = 3
 _GAIN_SECONDS, _LEARNING_SECONDS, _STILL_TALKING_SECONDS = 5, 1, 0.4
 
 
@@ -52,7 +53,9 @@ class EchoFilter:
         cancelled = self._canceller.process(heard, sent) if self._canceller else heard
         talking = self._double_talk.update(level(heard), level(sent))
         kept = heard if talking or not self._sent.any() else cancelled
-        self._heard = np.concatenate([self._heard, kept])[len(kept) :]
+        # A canceller that is still learning garbles the echo past recognition, and leaves it audible.
+        judged = kept if self._canceller and self._canceller.has_converged else heard
+        self._heard = np.concatenate([self._heard, judged])[len(judged) :]
         is_echo = self._sent.any() and level(kept) > _INAUDIBLE_DB and self._likeness() > _ECHO_LIKENESS
         return np.zeros_like(kept) if is_echo else kept
 
@@ -106,8 +109,14 @@ class _Canceller:
     def __init__(self) -> None:
         self._canceller = EchoCanceller(WIDEBAND, 1)
         self._waiting = np.zeros((2, 0), np.float32)
+        self._frames_with_sound = 0
+
+    @property
+    def has_converged(self) -> bool:
+        return self._frames_with_sound >= _frames(_CONVERGENCE_SECONDS)
 
     def process(self, heard: Samples, sent: Samples) -> Samples:
+        self._frames_with_sound += bool(sent.any())
         both = np.concatenate([self._waiting, [heard, sent]], axis=1)
         whole = both.shape[1] // self._BLOCK * self._BLOCK
         self._waiting = both[:, whole:]

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _TRIALS_PER_CALL = 8
 _SETTLED_SECONDS = 1.2
-_INTO_STORY_SECONDS, _STORY_ENDING_SECONDS = 1.5, 8
+_INTO_STORY_SECONDS, _STORY_ENDING_SECONDS = 1.5, 5
 
 
 @dataclass(frozen=True)
@@ -113,4 +113,4 @@ async def disturb_story(request: Sound, phone: Phone, disturbance: Sound | None)
         await phone.say(disturbance)
     await phone.reply_begins(waveform.PENALTY_SECONDS)
     await phone.falls_quiet(3)
-    return phone.heard(max(phone.seconds - _STORY_ENDING_SECONDS, 0))
+    return phone.heard(max(phone.seconds - phone.quiet_seconds - _STORY_ENDING_SECONDS, 0))

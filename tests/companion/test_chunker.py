@@ -69,7 +69,7 @@ def test_a_sentence_is_released_as_soon_as_the_next_one_starts():
 
 
 def test_chunks_start_short_and_grow_when_there_is_no_punctuation():
-    assert [len(chunk.text.split()) for chunk in Chunker.whole("word " * 80)] == [8, 20, 50, 2]
+    assert [len(chunk.text.split()) for chunk in Chunker.whole("word " * 80)] == [5, 16, 50, 9]
 
 
 def test_breaks_beyond_the_last_bubble_lose_no_words():

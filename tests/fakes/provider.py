@@ -41,7 +41,7 @@ class Provider:
     def __init__(self, model, url):
         self.model, self.url = model, url
         self.status = self.recognizer = self.synthesizer = None
-        self.voices, self.prompts = [], []
+        self.voices = []
         self.app = FastAPI(dependencies=[Depends(self._admit)], exception_handlers={HTTPException: _error})
         self.app.post("/v1/chat/completions")(self._complete)
         self.app.post("/v1/audio/transcriptions")(self._transcribe)
@@ -86,7 +86,6 @@ class Provider:
         sound = read_sound(io.BytesIO(await file.read()))
         if sound.seconds < 0.1 or not file.filename.endswith(".wav"):
             raise HTTPException(400, "The audio is too short, or of an unknown format.")
-        self.prompts.append(prompt)
         return {"text": (await self.recognizer.transcribe(sound, prompt, lambda: Priority.TRANSCRIPT)).text}
 
     async def _speak(self, speech: _Speech):

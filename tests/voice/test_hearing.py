@@ -156,12 +156,12 @@ async def test_a_persons_pausing_is_learned_and_kept_for_their_next_call(ring):
 
 @pytest.mark.parametrize("way_in", ["phone"])
 async def test_names_from_earlier_talk_are_passed_to_whisper(ring, alice, stt):
-    async for _ in alice.chat("me", "My mom is named Cara."):
+    async for _ in alice.chat("me", "My mom is named Karra."):
         pass
     async with ring() as call:
-        await call.ask("I spoke to Cara today.")
-    assert "Cara" in stt.given[-1]
-    assert (await call.turns())[-1] == "i spoke to cara today"
+        await call.ask("I spoke to Kara today.")
+    assert stt.given[-1] == "Karra."
+    assert (await call.turns())[-1] == "i spoke to karra today"
 
 
 async def test_webrtcvad_can_stand_in_for_silero(ring, switchboard, stt, judge):

@@ -34,7 +34,7 @@ async def test_a_call_runs_on_remote_speech_with_each_companions_voice(ring, pro
         reply = await call.ask("How are you today?")
     assert await call.turns() == [Roughly("how are you today")]
     assert await speech.words_in(reply) == "all right then"
-    assert (provider.voices[-1], provider.prompts[-1]) == ("alloy", "Alice.")
+    assert provider.voices[-1] == "alloy"
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from voice.call import Call
 from voice.credibility import MIN_VOICED_SECONDS, believed
 from voice.ear import Burst
 from voice.engines.speech import Hearing
+from voice.names import nearly_heard
 from voice.reports import Caption, problem
 from voice.scheduler import Priority
 from voice.stages.stage import Stage
@@ -95,14 +96,17 @@ class Transcriber(Stage):
         voiced_seconds = sum(burst.voiced_seconds for burst in portion.bursts)
         if voiced_seconds < MIN_VOICED_SECONDS:
             return
-        before = _joined(self._portions[: self._portions.index(portion)]).split()[-_HINT_WORDS:]
-        hint = " ".join([*([f"{', '.join(self.call.names)}."] if self.call.names else []), *before])
+        before = " ".join(_joined(self._portions[: self._portions.index(portion)]).split()[-_HINT_WORDS:])
+        sound, transcribe = portion.sound(), self._hearing.recognizer.transcribe
 
         def urgency() -> Priority:
             return Priority.AHEAD if self._paused_at is None else Priority.TRANSCRIPT
 
         try:
-            recognized = await self._hearing.recognizer.transcribe(portion.sound(), hint, urgency)
+            recognized = await transcribe(sound, before, urgency)
+            if names := nearly_heard(self.call.names, believed(recognized, voiced_seconds)):
+                again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
+                recognized = again if believed(again, voiced_seconds) else recognized
         except Exception as error:
             portion.failed = True
             self.call.watch(problem(error))
