@@ -7,6 +7,8 @@ from voice.engines.speech import Recognized
 MIN_VOICED_SECONDS = 0.06
 # A syllable's worth. Knocks and barks fool the voice detector for less.
 _CLEARLY_VOICED_SECONDS = 0.2
+# After this much voice, the detector knows better than Whisper whether somebody spoke.
+_PHRASE_SECONDS = 0.6
 _FASTEST_WORDS_PER_SECOND = 8
 _DOUBTED = 0.6
 _CERTAIN, _SURE, _GUESSED = 0.6, 0.37, 0.18
@@ -23,7 +25,7 @@ def believed(recognized: Recognized, voiced_seconds: float) -> str:
         not any(map(str.isalnum, text))
         or _SUBTITLE.fullmatch(text)
         or recognized.confidence < _GUESSED
-        or (doubted and unsure)
+        or (doubted and unsure and voiced_seconds < _PHRASE_SECONDS)
         or (voiced_seconds < _CLEARLY_VOICED_SECONDS and (doubted or unsure))
         or (recognized.confidence < _CERTAIN and len(text.split()) > 1 + voiced_seconds * _FASTEST_WORDS_PER_SECOND)
     )

@@ -61,6 +61,12 @@ def test_its_own_words_do_not_take_the_floor():
     assert kinds(commands)[2:] == [e.Hold, e.Resume]
 
 
+def test_a_wordless_fragment_is_kept_a_moment_in_case_a_sentence_follows():
+    machine = TurnMachine(Pausing())
+    assert [command for now, event in spoken(1, 1.2, "") for command in machine.on(event, now)] == []
+    assert machine.tick(2) == [e.Consume()]
+
+
 def test_a_radio_that_never_pauses_does_not_keep_the_line_open():
     commands = play((1, e.VoiceStarted(1)), (31, e.Finished()), (62, e.Finished(closing=True)), until=100)
     assert [command for _, command in commands] == [e.Say("check_in"), e.Say("idle_goodbye"), e.Close()]

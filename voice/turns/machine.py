@@ -17,6 +17,8 @@ _RESUME_AFTER_SECONDS = 0.45
 # Someone who cuts in this soon after a reply began had only been pausing.
 _TALKED_OVER_SECONDS = 1.0
 _LINGER_SECONDS = 2.5
+# A short sound with no words may be the start of a sentence, and make sense once the rest has come.
+_FRAGMENT_SECONDS, _FRAGMENT_KEPT_SECONDS = 1.0, 0.6
 # A wordless voice that follows this closely on the start of its own is likely to be its own.
 _ECHO_SECONDS = 0.8
 # A voice that lasts this long and gives no words is a radio or an engine.
@@ -39,6 +41,7 @@ class _Turn:
     overlap: e.Overlap | None = None
     drafted: str | None = None
     ready: bool = False
+    forget_at: float | None = None
     last_pause: float = 0.0
     longest_pause: float = 0.0
 
@@ -103,6 +106,8 @@ class TurnMachine:
         turn = self._turn
         if self._companion == "held" and self._resume_at is not None:
             yield self._resume_at, self._resume
+        if turn.forget_at is not None:
+            yield turn.forget_at, self._discard
         if self._companion != "listening":
             return
         if turn.in_voice:
@@ -124,7 +129,7 @@ class TurnMachine:
         if turn.paused is None and self._previous_pause and at - self._previous_pause[1] < _TALKED_OVER_SECONDS:
             turn.last_pause = at - self._previous_pause[0]
         turn.in_voice, turn.voice_started, turn.heard, turn.sounds_finished = True, at, None, None
-        self._resume_at = None
+        self._resume_at = turn.forget_at = None
         if self._companion == "speaking":
             self._companion = "held"
             yield e.Hold()
@@ -136,13 +141,10 @@ class TurnMachine:
             heard = e.Heard(turn.words, heard.confidence, heard.partial)
         is_echo = bool(turn.overlap and phrases.is_echo_of(heard.text, turn.overlap.words, turn.overlap.asked))
         if not turn.words and (is_echo or not self._takes_the_floor(heard)):
-            if not heard.partial:
-                follows_own = self._companion == "held" and turn.voice_started - self._speaking_since < _ECHO_SECONDS
-                yield from self._discard(now, is_echo or follows_own)
-            elif self._companion == "held" and not heard.text:
-                yield from self._resume(now)
+            yield from self._no_turn(heard, is_echo, now)
             return
-        turn.words, self._last_words, self._checked_in, self._closing = heard.text, now, False, False
+        turn.words, turn.forget_at = heard.text, None
+        self._last_words, self._checked_in, self._closing = now, False, False
         if self._companion in ("speaking", "held"):
             self._companion = "listening"
             yield e.Yield()
@@ -154,6 +156,16 @@ class TurnMachine:
         if len(heard.text) > MAX_MESSAGE_CHARACTERS:
             yield e.Keep(heard.text)
             yield from self._discard(now)
+
+    def _no_turn(self, heard: e.Heard, is_echo: bool, now: float) -> Commands:
+        turn, held = self._turn, self._companion == "held"
+        if heard.partial:
+            yield from self._resume(now) if held and not heard.text else ()
+        elif held or is_echo or turn.voiced_seconds > _FRAGMENT_SECONDS:
+            follows_own = held and turn.voice_started - self._speaking_since < _ECHO_SECONDS
+            yield from self._discard(now, is_echo or follows_own)
+        else:
+            turn.forget_at = (turn.paused or now) + _FRAGMENT_KEPT_SECONDS
 
     def _takes_the_floor(self, heard: e.Heard) -> bool:
         if not heard.text or phrases.is_hesitation(heard.text):

@@ -39,7 +39,7 @@ def _by_evidence(heard: Heard, sounds_finished: float) -> float:
         return _UNFINISHED_SECONDS
     if phrases.ends_in_digit_group(heard.text):
         return _DIGITS_SECONDS
-    if phrases.is_whole_by_itself(heard.text):
+    if phrases.is_whole_by_itself(heard.text, heard.confidence):
         return _SURE_SECONDS
     words = phrases.completeness(heard.text, heard.confidence)
     doubt = max(_doubt(sounds_finished, *_DOUBTFUL_SOUND), _doubt(words, *_DOUBTFUL_WORDS))

@@ -83,8 +83,8 @@ def ends_in_digit_group(text: str) -> bool:
     return 3 <= count != _WHOLE_PHONE_NUMBER
 
 
-def is_whole_by_itself(text: str) -> bool:
-    return bool(_WHOLE_BY_ITSELF.fullmatch(_plain(text)))
+def is_whole_by_itself(text: str, confidence: float) -> bool:
+    return confidence >= _SURE_OF_ONE_WORD and bool(_WHOLE_BY_ITSELF.fullmatch(_plain(text)))
 
 
 def completeness(text: str, confidence: float) -> float:
