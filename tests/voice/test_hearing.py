@@ -111,11 +111,11 @@ async def test_audio_that_stops_in_mid_word_closes_the_turn(ring, speech):
 
 async def test_a_three_minute_monologue_is_kept_whole_and_its_end_costs_no_more_than_a_sentence(ring, stt, speech):
     places = ["kitchen", "garden", "village", "market", "river", "station"]
-    things = ["brother", "teacher", "doctor", "sister", "father", "mother", "daughter", "uncle"]
+    things = ["brother", "teacher", "doctor", "sister", "father", "mother", "daughter", "uncle", "friend"]
     sentences = [f"Later in the afternoon I walked to the {place} with my {who}." for who in things for place in places]
     async with ring() as call:
         started = call.seconds
-        await call.say(*(part for sentence in sentences for part in (sentence, 0.45)))
+        await call.say(*(part for sentence in sentences for part in (sentence, 0.3)))
         result = await exchange(call, "What do you think of that?")
         assert call.seconds - started > 180
     [turn] = await call.turns()

@@ -55,6 +55,11 @@ def test_a_scrap_of_a_word_does_not_take_the_floor_unless_it_asks_to():
     assert kinds(play(*ASKED, *spoken(5, 5.1, "Stop.")))[2:] == [e.Hold, e.Yield, e.Draft]
 
 
+def test_one_unclear_word_after_its_question_is_an_answer():
+    start, *rest = spoken(5, 5.4, "Tea.", confidence=0.4)
+    assert e.Yield in kinds(play(*ASKED, start, (5, e.Overlap("What would you like? I have", asked=True)), *rest))
+
+
 def test_its_own_words_do_not_take_the_floor():
     start, *rest = spoken(5, 6, "on a small island")
     commands = play(*ASKED, start, (5, e.Overlap("He lived on a small island", asked=False)), *rest)

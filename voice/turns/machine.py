@@ -172,11 +172,12 @@ class TurnMachine:
             return False
         if self._companion == "listening":
             return True
+        asked = bool(self._turn.overlap and self._turn.overlap.asked)
         if phrases.is_backchannel(heard.text):
-            return bool(self._turn.overlap and self._turn.overlap.asked)
+            return asked
         # An echo is cut short by the pause that it causes, and what there is of it can sound like any word.
         is_scrap = not heard.partial and self._turn.voiced_seconds < _REAL_VOICE_SECONDS
-        return not phrases.is_stray_word(heard.text, 0 if is_scrap else heard.confidence)
+        return (asked and not is_scrap) or not phrases.is_stray_word(heard.text, 0 if is_scrap else heard.confidence)
 
     def _discard(self, now: float, echo: bool = False) -> Commands:
         yield from self._drop(now)
