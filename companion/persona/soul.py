@@ -1,6 +1,8 @@
 """A companion's character, read from its SOUL.md."""
 
+import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,7 @@ def read_soul(file: Path) -> Soul:
 def _parse(slug: str, text: str) -> Soul:
     metadata, body = _split(text.strip())
     fields = {_key(key): value for key, value in metadata.items() if value is not None}
+    _refuse_misspelt(metadata)
     name = str(fields.get("name") or slug.replace("-", " ").title()).strip()
     return Soul(
         slug=slug,
@@ -72,6 +75,14 @@ def _split(text: str) -> tuple[dict[object, Any], str]:
     if not isinstance(metadata, dict):
         raise KithError("Its front matter must hold 'name: value' lines, with a space after each colon.")
     return metadata, body
+
+
+def _refuse_misspelt(keys: Iterable[object]) -> None:
+    """Other programs' keys are let through, but a slip in one of these would silently cost the limits or traits."""
+    for key in keys:
+        for meant in ("hardLimits", "hexaco"):
+            if 0.8 <= difflib.SequenceMatcher(None, _key(key), _key(meant)).ratio() < 1:
+                raise KithError(f"'{key}' is not known. Did you mean '{meant}'?")
 
 
 def _key(key: object) -> str:

@@ -105,3 +105,10 @@ def test_a_fault_is_one_line_that_names_the_file_and_the_cause(read, file, conte
     (line,) = str(raised.value).splitlines()
     assert line.startswith(f"{file}: ")
     assert cause in line
+
+
+def test_a_misspelt_key_that_would_lose_the_limits_is_named(tmp_path):
+    file = tmp_path / "SOUL.md"
+    file.write_text("---\nhardLimit: Never lie.\nsoftLimits: Be brief.\n---\nA friend.")
+    with pytest.raises(KithError, match=r"'hardLimit' is not known. Did you mean 'hardLimits'"):
+        read_soul(file)

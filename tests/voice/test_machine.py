@@ -37,6 +37,10 @@ def test_nothing_is_confirmed_before_the_draft_has_audio():
     assert play(*spoken(1, 2, "How are you?"), (4, e.Ready()))[-1] == (4, e.Confirm())
 
 
+def test_a_word_that_usually_opens_a_sentence_gets_a_longer_wait():
+    assert play(*spoken(1, 2, "Okay."), (2.3, e.Ready()))[-1] == (3.15, e.Confirm())
+
+
 def test_going_on_drops_the_draft():
     commands = play(*ASKED, *spoken(2.4, 3.5, "How are you? I mean today."), (3.8, e.Ready()))
     assert kinds(commands) == [e.Draft, e.Drop, e.Draft, e.Confirm]

@@ -22,6 +22,7 @@ _INTERRUPTS = frozenset(
 _WHOLE_BY_ITSELF = _any_run_of(
     r"yes|yeah|yep|no|nope|stop|help|hello|hi|please|thanks|thank you|bye|goodbye|good night|repeat|go|go on|sure"
 )
+_OPENER = _any_run_of(r"okay|ok|o+h+|right|all right|alright|now|actually|anyway|sorry|listen|look|hey")
 _DANGLES = re.compile(
     r"(?:^| )(?:a|an|the|my|your|our|their|and|but|or|because|if|unless|although|whether|than|um+|uh+|er+m*|i|i'm|i'd"
     r"|i'll|i've|we'll|we're|very|gonna|wanna|(?:thinking|thought|think|said|hope|hoping|feel|is|was) that"
@@ -91,4 +92,6 @@ def completeness(text: str, confidence: float) -> float:
     """From 0 to 1. Whisper punctuates what it takes for whole sentences, and is unsure of broken ones."""
     if text.endswith(("?", "？")):
         return confidence
+    if _OPENER.fullmatch(_plain(text)):
+        return 0.0
     return confidence * (0.85 if text.endswith((".", "!", "。", "！")) else 0.3)
