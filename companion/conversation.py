@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from companion.draft import Draft
 from companion.events import Delivery, Done, Event, Text
+from companion.memory.quoting import quotations
 from companion.memory.recall import Memory, Recalled
 from companion.memory.wording import excerpt
 from companion.persona import lines, prompt
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from companion.companion import Companion
 
 _RECALLED_TRACES, _RECALLED_CHARACTERS = 6, 600
-_SMALL_MODEL_TRACES, _SMALL_MODEL_CHARACTERS = 2, 200
+_SMALL_MODEL_TRACES, _SMALL_MODEL_CHARACTERS = 1, 200
 _STILL_IN_MIND = 8
 
 
@@ -85,9 +86,10 @@ class Conversation:
         in_mind = set() if recalled.asked else set().union(*self._shown)
         fresh = [trace for trace in recalled.traces if trace.id not in in_mind]
         length = _SMALL_MODEL_CHARACTERS if small else _RECALLED_CHARACTERS
-        count = (_SMALL_MODEL_TRACES if recalled.asked else 1) if small else _RECALLED_TRACES
+        count = _SMALL_MODEL_TRACES if small else _RECALLED_TRACES
+        best = quotations(text, fresh) if small and recalled.asked else fresh[:count]
         # Oldest first, so that a correction is read last.
-        kept = sorted(fresh[:count], key=lambda trace: trace.at)
+        kept = sorted(best, key=lambda trace: trace.at)
         return replace(recalled, traces=[replace(trace, said=excerpt(trace.said, text, length)) for trace in kept])
 
     def draft_reply(self, text: str, recalled: Recalled) -> Draft:

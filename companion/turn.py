@@ -60,16 +60,17 @@ class Turn:
             for chunk in Chunker.whole(conversation.last_said or self._lines.adjusted):
                 yield chunk
             return
-        self._draft = conversation.draft_reply(verdict.text, await self._recall())
+        recalled = await self._recall()
+        self._draft = conversation.draft_reply(verdict.text, recalled)
         self.recalled_at = asyncio.get_running_loop().time()
         if self._confirmed:
             self._draft.confirm()
-        if self._companion.small_model and (await self._recall()).never_told:
-            # Told that it does not know, a small model still makes a name up.
-            for chunk in Chunker.whole(self._lines.never_told):
-                yield chunk
-            return
-        async with aclosing(self._guarded(self._draft)) as reply:
+        if self._companion.small_model and recalled.asked:
+            # A small model makes a name up, even with the right one before it.
+            source = _fixed(self._lines.quoting([trace.said for trace in recalled.traces]))
+        else:
+            source = _chunks(self._draft)
+        async with aclosing(self._guarded(source)) as reply:
             async for event in reply:
                 yield event
         if conversation.spoken and is_farewell(verdict.text, name):
@@ -116,11 +117,11 @@ class Turn:
             self._recalled = self._recalled or await self._conversation.recall(verdict.text)
         return self._recalled
 
-    async def _guarded(self, draft: Draft) -> AsyncGenerator[Event]:
+    async def _guarded(self, source: AsyncGenerator[Text | ToolUse]) -> AsyncGenerator[Event]:
         """Checks the reply so far before each chunk of it is released."""
         generated, released, bubble = "", "", 0
         try:
-            async with aclosing(_chunks(draft)) as chunks:
+            async with aclosing(source) as chunks:
                 async for chunk in chunks:
                     if isinstance(chunk, ToolUse):
                         yield chunk
@@ -146,6 +147,11 @@ class Turn:
 def _beyond(released: str, text: str) -> str:
     """What `text` holds after the start that the two share. A sanitizer may have changed what was released."""
     return text[sum(1 for _ in takewhile(bool, map(str.__eq__, released, text))) :]
+
+
+async def _fixed(line: str) -> AsyncGenerator[Text | ToolUse]:
+    for chunk in Chunker.whole(line):
+        yield chunk
 
 
 async def _chunks(draft: Draft) -> AsyncGenerator[Text | ToolUse]:

@@ -88,12 +88,15 @@ def asked_about(text: str) -> list[str] | None:
     return subject or ([] if "name" in words else words or None)
 
 
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE.findall(text)]
+
+
 def statements(text: str) -> str:
     """The text without its questions, since having asked about a sister is no evidence of one."""
-    sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
     return " ".join(
         sentence
-        for sentence in sentences
+        for sentence in sentences(text)
         if not (_OPENS_QUESTION.match(sentence) or _ASKS.search(sentence))
         and not (sentence.endswith("?") and not re.search(r"\b(my|i)\b", sentence, re.IGNORECASE))
     )
@@ -110,14 +113,17 @@ def names_in(texts: Iterable[str], limit: int) -> list[str]:
     return [name for name, _ in counts.most_common(limit)]
 
 
-def excerpt(text: str, query: str, characters: int) -> str:
-    """A long text is cut down to the part from its sentence that has most in common with the query."""
-    if len(text) <= characters:
-        return text
+def from_best_sentence(text: str, query: str) -> str:
+    """The text from its sentence that has most in common with the query."""
     wanted = set(with_kin(content_words(query)))
-    sentences = list(_SENTENCE.finditer(text))
-    best = max(sentences, key=lambda sentence: len(wanted.intersection(content_words(sentence[0]))), default=None)
-    rest = text[best.start() if best else 0 :]
+    found = _SENTENCE.finditer(text)
+    best = max(found, key=lambda sentence: len(wanted.intersection(content_words(sentence[0]))), default=None)
+    return text[best.start() if best else 0 :]
+
+
+def excerpt(text: str, query: str, characters: int) -> str:
+    """A long text is cut down to the part that bears on the query."""
+    rest = text if len(text) <= characters else from_best_sentence(text, query)
     if len(rest) <= characters:
         return rest
     return f"{rest[:characters].rpartition(' ')[0] or rest[: characters - 1]}…"

@@ -1,6 +1,8 @@
 """Everything that a companion says, or is told, in fixed words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,14 @@ class Lines:
     busy: str = "Sorry, all my lines are busy right now. Please call again in a few minutes. Goodbye."
     refusal: str = "I'd rather not go into that. Let's talk about something else."
     never_told: str = "I don't know. I don't think you've told me that yet."
+    told: str = "You told me:"
+    told_later: str = "And later:"
     adjusted: str = "Of course. How is this?"
+
+    def quoting(self, said: Sequence[str]) -> str:
+        """What the person said, oldest first, as the answer to their question."""
+        leads = chain([self.told], repeat(self.told_later))
+        return " ".join(f'{lead} "{words}"' for lead, words in zip(leads, said, strict=False)) or self.never_told
 
 
 MANNER = "You are an AI and never claim to be human. Never invent facts about the person; if you don't know, say so."

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.virtual_time
 async def test_the_prompt_only_grows_at_its_end(alice, model, clock, chat, say, way, small_model):
     alice.small_model = small_model
     model.will_say("Lovely.[msg_break]Go on.", "<think>Hm.</think>I see.")
-    for text in ("My mom is named Cara.", "What time is it?", "What is my mom's name?", "Thanks."):
+    for text in ("My mom is named Cara.", "What time is it?", "My mom rang.", "Thanks."):
         await {"chat": chat, "say": say}[way](text)
         clock.time += timedelta(minutes=7)
     assert [len(request) for request in model.requests] == [2, 4, 6, 8]

@@ -5,6 +5,7 @@ import pytest
 
 from companion.companion import Companion
 from companion.persona import lines
+from companion.policy.guardrails import Guardrails
 from companion.store.database import Database
 from companion.store.records import StoredMessage
 
@@ -116,9 +117,49 @@ async def test_a_small_model_is_not_given_the_chance_to_invent_a_sister(alice, m
     alice.small_model = True
     await chat("My mom is named Cara.")
     assert (await chat("What is my sister's name?"))[-1].reply == alice.soul.lines.never_told
-    await chat("What is my mom's name?")
-    assert len(model.requests) == 2
-    assert model.last_prompt == 'Earlier I told you: "My mom is named Cara."\nWhat is my mom\'s name?'
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("told", "question", "answer"),
+    [
+        (["My mom has named Kara."], "What is my mom's name?", 'You told me: "My mom has named Kara."'),
+        (["My mom is named Cara."] * 2, "What is my mom's name?", 'You told me: "My mom is named Cara."'),
+        (["My sister is a nurse."], "What's my sister called?", 'You told me: "My sister is a nurse."'),
+        (
+            ["My mother rang.", "My mom is named Cara.", "My mother is tired."],
+            "Who is my mother?",
+            'You told me: "My mom is named Cara."',
+        ),
+        (
+            ["Hello. I saw my brother. He lives in Leeds. I had soup."],
+            "Where does my brother live?",
+            'You told me: "I saw my brother. He lives in Leeds."',
+        ),
+        (
+            ["My mom is named Cara.", "Oh, sorry, I got muddled, my mom is really Clara."],
+            "What is my mom's name?",
+            'You told me: "My mom is named Cara." And later: "Oh, sorry, I got muddled, my mom is really Clara."',
+        ),
+    ],
+)
+async def test_a_small_model_answers_about_the_person_in_their_own_words(alice, tell, chat, told, question, answer):
+    alice.small_model = True
+    await tell(*told)
+    assert (await chat(question))[-1].reply == answer
+
+
+async def test_a_quotation_passes_the_guardrails(alice, tell, chat):
+    await tell("My mom is named Cara.")
+    alice.small_model, alice.guardrails = True, Guardrails([lambda text: text.replace("Cara", "someone")])
+    assert (await chat("Who is my mom?"))[-1].reply == 'You told me: "My mom is named someone."'
+
+
+async def test_a_small_model_gets_what_is_recalled_as_the_persons_words(alice, model, tell, say):
+    await tell("I planted tomatoes in the garden.")
+    alice.small_model = True
+    await say("The tomatoes are ripe.")
+    assert model.last_prompt == 'Earlier I told you: "I planted tomatoes in the garden."\nThe tomatoes are ripe.'
 
 
 async def test_a_passing_remark_recalls_only_what_bears_on_it(memory, tell):

@@ -13,8 +13,8 @@ def _any_run_of(phrases: str) -> re.Pattern[str]:
 _HUM = r"m+h*m*|h+m+|u+h+|u+m+|a+h+|e+r+m*|o+w+|(?:ha)+|huh|hum|mhm+|aha|ugh|ahem|achoo"
 _HESITATION = _any_run_of(r"u+h+|u+m+|a+h+|e+r+m*|o+w+|ahem|achoo")
 _BACKCHANNEL = _any_run_of(
-    rf"{_HUM}|o+h+|yeah|yea|yay|ya|yes|yep|yup|okay|ok|kay|all right|alright|right|sure|i see|i know|got it|gotcha|go on"
-    r"|wow|whoa|nice|cool|good|great|really|true|of course|indeed|interesting|lovely|dear|hello|hi"
+    rf"{_HUM}|o+h+|yeah|yea|yay|ya|yes|yep|yup|okay|ok|kay|all right|alright|right|sure|i see|i know|got it|gotcha"
+    r"|go on|wow|whoa|nice|cool|good|great|really|true|of course|indeed|interesting|lovely|dear|hello|hi"
 )
 _INTERRUPTS = frozenset(
     _WORD.findall("stop wait no nope help what sorry pardon hey quiet enough repeat slower louder bye")

@@ -1,0 +1,29 @@
+"""Answering a question about the person's life in their own words, for a model too small to be trusted with it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from companion.memory import wording
+from companion.store.records import Trace
+
+_ASKS_FOR_A_NAME = re.compile(r"\b(?:who|names?|named|called)\b", re.IGNORECASE)
+_GOES_ON = re.compile(r"(?:(?:and|but)\s+)?(?:he|she|it|they|his|her|its|their)\b", re.IGNORECASE)
+
+
+def quotations(question: str, evidence: Sequence[Trace]) -> list[Trace]:
+    """The best of the evidence, and the next best too if it came later, since that may be a correction."""
+    passages = [replace(trace, said=_passage(trace.said, question)) for trace in evidence]
+    if _ASKS_FOR_A_NAME.search(question):
+        passages = [passage for passage in passages if wording.names_in([passage.said], 1)] or passages
+    if len(passages) < 2:
+        return passages
+    best, second = passages[:2]
+    return [best, second] if second.id > best.id and second.said != best.said else [best]
+
+
+def _passage(text: str, question: str) -> str:
+    """The sentence that bears on the question, with those after it that go on about the same thing."""
+    first, *rest = wording.sentences(wording.from_best_sentence(text, question))
+    return " ".join([first, *takewhile(_GOES_ON.match, rest)])
