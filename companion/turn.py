@@ -61,14 +61,15 @@ class Turn:
                 yield chunk
             return
         recalled = await self._recall()
-        self._draft = conversation.draft_reply(verdict.text, recalled)
         self.recalled_at = asyncio.get_running_loop().time()
-        if self._confirmed:
-            self._draft.confirm()
         if self._companion.small_model and recalled.asked:
-            # A small model makes a name up, even with the right one before it.
+            # A small model makes a name up, even with the right one before it. Nor may its history hold
+            # these answers, or it copies their form.
             source = _fixed(self._lines.quoting([trace.said for trace in recalled.traces]))
         else:
+            self._draft = conversation.draft_reply(verdict.text, recalled)
+            if self._confirmed:
+                self._draft.confirm()
             source = _chunks(self._draft)
         async with aclosing(self._guarded(source)) as reply:
             async for event in reply:

@@ -37,6 +37,5 @@ def message(text: str, recalled: Recalled, asides: Sequence[str], now: datetime)
 def brief_message(text: str, recalled: Recalled, now: datetime) -> str:
     """For a small model, where each token is 20 ms of waiting."""
     notes = [lines.NOW.format(now=now)] if _ABOUT_TIME.search(text) else []
-    if not recalled.asked:  # an answer quotes the traces itself
-        notes += [lines.BRIEF_TOLD.format(said=trace.said) for trace in recalled.traces]
+    notes += [lines.BRIEF_TOLD.format(said=trace.said) for trace in recalled.traces]
     return lines.BRIEF_NOTES.format(notes=" ".join(notes), text=text) if notes else text

@@ -149,6 +149,15 @@ async def test_a_small_model_answers_about_the_person_in_their_own_words(alice, 
     assert (await chat(question))[-1].reply == answer
 
 
+@pytest.mark.parametrize("way", ["chat", "say"])
+async def test_a_small_model_is_not_shown_a_quotation_to_copy(alice, model, chat, say, way):
+    alice.small_model = True
+    for text in ("My mom is named Cara.", "Who is my mom?", "Who is my sister?", "I had a long day."):
+        await {"chat": chat, "say": say}[way](text)
+    said = [message["content"] for message in model.requests[-1][1:]]
+    assert (len(said), said[0], said[2]) == (3, "My mom is named Cara.", "I had a long day.")
+
+
 async def test_a_quotation_passes_the_guardrails(alice, tell, chat):
     await tell("My mom is named Cara.")
     alice.small_model, alice.guardrails = True, Guardrails([lambda text: text.replace("Cara", "someone")])
