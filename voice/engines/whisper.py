@@ -23,6 +23,7 @@ _BEAMS = 3
 _HINT_TOKENS = 32
 _TOKENS_PER_SECOND, _SPARE_TOKENS = 8, 12
 _LOOPS = re.compile(r"(\b\D{2,40}?)\1{4}", re.IGNORECASE)
+_ENDS_TWICE = re.compile(r"\b((?:[^\W\d]+ ){3,})\1$")
 
 
 class Whisper:
@@ -87,9 +88,15 @@ class Whisper:
         score, tokens = max((total / (len(tokens) + 1), tokens) for total, tokens in guesses)
         text = tokenizer.decode(tokens).strip()
         is_short = length < self._silence.shape[1]
-        if len(tokens) >= token_limit or (is_short and _LOOPS.search(text)):
+        if len(tokens) >= token_limit or (is_short and repeats_itself(text)):
             return None
         return Recognized(text, math.exp(score), result.no_speech_prob)
+
+
+def repeats_itself(text: str) -> bool:
+    """As the decoder does when it misses the end of a short window. Digits repeat in real numbers."""
+    words = "".join(f"{word} " for word in re.findall(r"\w+", text.lower()))
+    return bool(_LOOPS.search(text) or _ENDS_TWICE.search(words))
 
 
 def _buzz() -> Samples:
