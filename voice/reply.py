@@ -79,7 +79,8 @@ class Reply:
 
     async def _begin(self) -> None:
         if self._turn:
-            self._lap("wait")
+            is_writing = self._turn.recalled_at and not self._speaker.has_words
+            self._lap("model" if is_writing else "wait")
             self._call.watch(Caption("user", self._said, final=True))
             await self._turn.confirm()
             self._lap("store")
