@@ -38,12 +38,12 @@ class Engines:
         endpoint = Endpoint(self.client, "stt", str(stt.api_base), stt.model, revealed(stt.api_key))
         return RemoteRecognizer(endpoint, language)
 
-    def synthesizer(self, voice: str) -> Synthesizer:
+    def synthesizer(self, voice: str, steady: bool = False) -> Synthesizer:
         tts = self.settings.tts
         if file := Models(self.settings).tts(voice):
             from voice.engines.piper import Piper
 
-            return Piper(file, self.scheduler, gpu=tts.device == "cuda")
+            return Piper(file, self.scheduler, gpu=tts.device == "cuda", steady=steady)
         return RemoteSynthesizer(
             Endpoint(self.client, "tts", str(tts.api_base), tts.model, revealed(tts.api_key)), voice
         )

@@ -84,13 +84,13 @@ def whisper(models, scheduler):
 
 
 @pytest.fixture(scope="session")
-def piper(models, scheduler, tmp_path_factory):
-    return steady_piper(models.tts(), tmp_path_factory.mktemp("voice"), scheduler)
+def piper(models, scheduler):
+    return steady_piper(models.tts(), scheduler)
 
 
 @pytest.fixture(scope="session")
-def speech(models, scheduler, whisper, tmp_path_factory):
-    return Speech(steady_piper(models.tts(CALLER_VOICE), tmp_path_factory.mktemp("voice"), scheduler), whisper)
+def speech(models, scheduler, whisper):
+    return Speech(steady_piper(models.tts(CALLER_VOICE), scheduler), whisper)
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,6 @@ from voice.lines.devices import DeviceLine, open_microphone, open_speaker
 from voice.scheduler import Priority
 from voice.speakable import pronounceable
 
-_CALLERS_VOICE = "en_US-john-medium"
 _REPLY_SECONDS = 15
 
 
@@ -73,11 +72,9 @@ class DialledCall:
 
     async def _script(self, stack: contextlib.AsyncExitStack) -> "_Script":
         engines = await stack.enter_async_context(open_engines(self.settings))
-        own_voice = self.settings.language == "en" and not self.settings.tts.api_base
-        speaks = self.typed or any(isinstance(step, str) for step in self.steps)
-        voice = _CALLERS_VOICE if own_voice and speaks else self.settings.tts.voice
         recognizer = await asyncio.to_thread(engines.recognizer)
-        return _Script(recognizer, await asyncio.to_thread(engines.synthesizer, voice), self.settings.language)
+        synthesizer = await asyncio.to_thread(engines.synthesizer, self.settings.tts.voice, steady=True)
+        return _Script(recognizer, synthesizer, self.settings.language)
 
     async def _all_steps(self, phone: Phone) -> AsyncIterator[Step]:
         for step in self.steps:

@@ -1,7 +1,6 @@
 """The real Whisper and Piper, made repeatable, with faults to switch on."""
 
 import asyncio
-import json
 import re
 from difflib import SequenceMatcher
 from functools import cache
@@ -13,13 +12,8 @@ from voice.engines.piper import Piper
 from voice.scheduler import Priority
 
 
-def steady_piper(voice, folder, scheduler):
-    """Piper draws random numbers. With its noise at zero, a text gives the same sound in every run."""
-    config = json.loads(voice.with_name(f"{voice.name}.json").read_bytes())
-    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
-    (folder / voice.name).symlink_to(voice)
-    (folder / f"{voice.name}.json").write_text(json.dumps(config))
-    piper = Piper(folder / voice.name, scheduler)
+def steady_piper(voice, scheduler, **_):
+    piper = Piper(voice, scheduler, steady=True)
     piper.render = cache(piper.render)
     return piper
 

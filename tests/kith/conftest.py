@@ -2,11 +2,9 @@ import asyncio
 import logging
 import os
 import sys
-import tempfile
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 from unittest import mock
 
 import httpx
@@ -41,11 +39,8 @@ def hosted(provider, embedder, monkeypatch):
 
 
 @pytest.fixture
-def steady_voices(speech, piper, monkeypatch, tmp_path):
-    def load(file, scheduler, gpu):
-        return steady_piper(file, Path(tempfile.mkdtemp(dir=tmp_path)), scheduler)
-
-    monkeypatch.setattr("voice.engines.piper.Piper", load)
+def steady_voices(speech, piper, monkeypatch):
+    monkeypatch.setattr("voice.engines.piper.Piper", steady_piper)
 
 
 @dataclass

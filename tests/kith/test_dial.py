@@ -38,7 +38,7 @@ async def test_a_pipe_can_play_a_recording_and_survives_a_wrong_command(kith, se
 
 async def test_a_call_that_does_not_go_through_gets_one_line(kith, server, monkeypatch):
     monkeypatch.setattr(Engines, "recognizer", lambda _: None)  # nothing is heard or said, so none need load
-    monkeypatch.setattr(Engines, "synthesizer", lambda *_: None)
+    monkeypatch.setattr(Engines, "synthesizer", lambda *_, steady: None)
 
     async def complaint(url, *options):
         return (await kith("dial", "--url", url, "--say", "/wait 1", *options)).complaint

@@ -11,12 +11,16 @@ from voice.scheduler import Scheduler, Urgency
 
 
 class Piper:
-    def __init__(self, model: Path, scheduler: Scheduler, *, gpu: bool = False) -> None:
+    """`steady`: with none of its random variation, so that a text sounds the same each time, flatter and clearer."""
+
+    def __init__(self, model: Path, scheduler: Scheduler, *, gpu: bool = False, steady: bool = False) -> None:
         self._scheduler = scheduler
         try:
             config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
         except (OSError, ValueError, KeyError) as error:
             raise KithError(f"Could not read {model}.json ({first_line(error)}). A voice needs both files.") from error
+        if steady:
+            config.noise_scale = config.noise_w_scale = 0
         self._voice = PiperVoice(session=load_session(model, threads=2, gpu=gpu), config=config)
 
     async def synthesize(self, text: str, speed: float, urgency: Urgency) -> Sound:
