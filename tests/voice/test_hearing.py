@@ -125,6 +125,19 @@ async def test_a_three_minute_monologue_is_kept_whole_and_its_end_costs_no_more_
     assert 0 < result.gap < 1
 
 
+async def test_a_second_sentence_that_whisper_leaves_out_is_transcribed_alone(ring, stt, speech, monkeypatch):
+    first, transcribe = speech.of("I went to the market."), stt.transcribe
+
+    async def stops_early(sound, hint, urgency):
+        return await transcribe(first if sound.seconds > first.seconds + 1 else sound, hint, urgency)
+
+    monkeypatch.setattr(stt, "transcribe", stops_early)
+    async with ring() as call:
+        await call.say(first, 0.3)
+        await exchange(call, "Then I walked home.")
+    assert await call.turns() == [Roughly("i went to the market then i walked home")]
+
+
 async def test_after_long_silence_it_checks_in_once_then_hangs_up_despite_a_mumble(ring, alice, switchboard, speech):
     switchboard.idle_seconds, lines = 8, alice.soul.lines
     async with ring() as call:

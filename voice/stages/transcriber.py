@@ -20,6 +20,8 @@ from voice.turns.events import Consume, Heard, HungUp, Judged, NotHeard, VoicePa
 # A portion is settled at a clear pause once it is this long, and at any pause once it is twice as long.
 _PORTION_SECONDS, _CLEAR_PAUSE_SECONDS = 3.5, 0.25
 _HINT_WORDS = 12
+# This much more voice must add to a transcript.
+_PHRASE_SECONDS = 0.8
 _LAST_WORDS_SECONDS = 10
 
 
@@ -27,12 +29,10 @@ _LAST_WORDS_SECONDS = 10
 class _Portion:
     bursts: list[Burst] = field(default_factory=list)
     text: str = ""
+    bursts_in_text: int = 0
     confidence: float = 1.0
     failed: bool = False
     task: asyncio.Task[None] | None = None
-
-    def sound(self) -> Sound:
-        return Sound(np.concatenate([burst.sound.samples for burst in self.bursts]), self.bursts[0].sound.rate)
 
 
 class Transcriber(Stage):
@@ -93,26 +93,34 @@ class Transcriber(Stage):
         self._announcing = self.spawn(self._report(list(self._portions), partial))
 
     async def _transcribe(self, portion: _Portion) -> None:
-        voiced_seconds = sum(burst.voiced_seconds for burst in portion.bursts)
-        if voiced_seconds < MIN_VOICED_SECONDS:
+        bursts = list(portion.bursts)
+        if _voiced_seconds(bursts) < MIN_VOICED_SECONDS:
             return
         before = " ".join(_joined(self._portions[: self._portions.index(portion)]).split()[-_HINT_WORDS:])
-        sound, transcribe = portion.sound(), self._hearing.recognizer.transcribe
-
-        def urgency() -> Priority:
-            return Priority.AHEAD if self._paused_at is None else Priority.TRANSCRIPT
-
+        added = bursts[portion.bursts_in_text :]
         try:
-            recognized = await transcribe(sound, before, urgency)
-            if names := nearly_heard(self.call.names, believed(recognized, voiced_seconds)):
-                again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
-                recognized = again if believed(again, voiced_seconds) else recognized
+            text, confidence = await self._recognize(bursts, before)
+            if portion.text and _voiced_seconds(added) >= _PHRASE_SECONDS and len(text) <= len(portion.text):
+                # Whisper sometimes stops after the first of two sentences.
+                rest, confidence = await self._recognize(added, "")
+                text = f"{portion.text} {rest}".strip()
         except Exception as error:
             portion.failed = True
             self.call.watch(problem(error))
             return
-        portion.text, portion.confidence = believed(recognized, voiced_seconds), recognized.confidence
-        portion.failed = False
+        portion.text, portion.confidence, portion.bursts_in_text, portion.failed = text, confidence, len(bursts), False
+
+    async def _recognize(self, bursts: list[Burst], before: str) -> tuple[str, float]:
+        sound, voiced_seconds, transcribe = _sound(bursts), _voiced_seconds(bursts), self._hearing.recognizer.transcribe
+
+        def urgency() -> Priority:
+            return Priority.AHEAD if self._paused_at is None else Priority.TRANSCRIPT
+
+        recognized = await transcribe(sound, before, urgency)
+        if names := nearly_heard(self.call.names, believed(recognized, voiced_seconds)):
+            again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
+            recognized = again if believed(again, voiced_seconds) else recognized
+        return believed(recognized, voiced_seconds), recognized.confidence
 
     async def _report(self, portions: list[_Portion], partial: bool) -> None:
         await asyncio.wait([portion.task for portion in portions if portion.task])
@@ -128,7 +136,7 @@ class Transcriber(Stage):
             return  # it was no turn
         self.call.watch(Caption("user", text))
         if not partial:
-            sound = (last if last.bursts else portions[-1]).sound()
+            sound = _sound(last.bursts or portions[-1].bursts)
             await self.send(Judged(0 if phrases.is_unfinished(text) else await self._hearing.judge.finished(sound)))
 
     async def _finish(self) -> None:
@@ -136,6 +144,14 @@ class Transcriber(Stage):
         if self._announcing:
             await asyncio.wait([self._announcing], timeout=_LAST_WORDS_SECONDS)
         await self.send(HungUp())
+
+
+def _sound(bursts: list[Burst]) -> Sound:
+    return Sound(np.concatenate([burst.sound.samples for burst in bursts]), bursts[0].sound.rate)
+
+
+def _voiced_seconds(bursts: list[Burst]) -> float:
+    return sum(burst.voiced_seconds for burst in bursts)
 
 
 def _joined(portions: list[_Portion]) -> str:
