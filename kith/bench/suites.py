@@ -24,7 +24,7 @@ Figures = dict[str, float]
 
 _CROWD, _CROWD_TURNS = 8, 5
 _PAUSES_SECONDS = (0.5, 1.0)
-_ECHO_DB, _ECHO_DELAYS_SECONDS = -12, (0.05, 0.15, 0.25, 0.4)
+_ECHO_DB, _ECHO_DELAYS_SECONDS = -12, [step / 40 for step in range(1, 17)]
 # Where the figure is not a time, calls run side by side.
 _SIDE_BY_SIDE = 4
 _TRIALS = 20
@@ -86,7 +86,7 @@ async def stories(bench: Bench) -> Figures:
     outcomes = {
         "noise": await run_trials(bench.system, disturbed, noises, _SIDE_BY_SIDE),
         "backchannel": await run_trials(bench.system, disturbed, backchannels, _SIDE_BY_SIDE),
-        "echo": await run_trials(bench.system, echoed, _ECHO_DELAYS_SECONDS, len(_ECHO_DELAYS_SECONDS)),
+        "echo": await run_trials(bench.system, echoed, _ECHO_DELAYS_SECONDS, _SIDE_BY_SIDE),
     }
     figures: Figures = {}
     for kind, each in outcomes.items():
