@@ -12,7 +12,7 @@ _MEANINGS = {
     "again": r"(?:say|said) (?:that|it)(?: (?:again|once more|one more time))|repeat(?: that| it| yourself)?"
     r"|come again|(?:i beg your )?pardon(?: me)?|what did you(?: just)? say|say again|what was that"
     r"|(?:i )?(?:didn't|did not) (?:quite )?(?:catch|hear|get) (?:that|you)",
-    "slower": r"slower|(?:more )?slowly|slow down|too (?:fast|quickly)|not so fast",
+    "slower": r"slower|(?:more )?slowly|slow down|(?:speak|talk) slow|too (?:fast|quickly)|not so fast",
     "faster": r"faster|quicker|more quickly|speed up|too slow(?:ly)?",
     "louder": r"louder|more loudly|speak up|too quiet(?:ly)?"
     r"|(?:i (?:still |just )?)?(?:can't|cannot|can barely|can hardly) hear you",

@@ -8,8 +8,8 @@ import numpy as np
 from voice.audio import AUDIBLE_DB, FRAME_SECONDS, Samples, Sound, from_pcm, level, silence, to_pcm
 
 _REPLY_OVER_SECONDS = 2.0
-# "One moment" is followed by the reply itself.
-_HOLDING_LINE_SECONDS, _AFTER_HOLDING_SECONDS = 1.0, 8.0
+# "One moment" is followed by the reply itself. It takes 0.9 s to say, and longer after "slower".
+_HOLDING_LINE_SECONDS, _AFTER_HOLDING_SECONDS = 1.4, 8.0
 _LONGEST_REPLY_SECONDS = 600
 _RECORDED_SECONDS = 4 * 3600
 

@@ -76,6 +76,8 @@ class Memory:
         subject = wording.asked_about(text)
         if subject is not None:
             return Recalled(await self._evidence(subject, stated), embedding, asked=True)
+        if naming := [match.trace for match in stated if wording.asks_who(text, match.trace.said)]:
+            return Recalled(naming, embedding, asked=True)
         relevant = [match for match in stated if match.similarity >= (_RELATED if match.shares_words else _ALIKE)]
         return Recalled([match.trace for match in relevant if wording.content_words(match.trace.said)], embedding)
 
@@ -103,9 +105,9 @@ class Memory:
             words = np.array([by_words.get(trace, 0.0) for trace in index.ids.tolist()], np.float32)
             # The newer of two equals wins.
             best = np.argsort(_standardized(similarity) + _standardized(words), kind="stable")[::-1]
-            if stated_only:
-                # Before the limit, or a question that was often asked would crowd out its answer.
-                best = best[index.states[best]]
+            # Before the limit, or a question that was often asked would crowd out its answer.
+            stated, asked = best[index.states[best]], best[~index.states[best]]
+            best = stated if stated_only else np.concatenate([stated, asked])
             return {int(index.ids[row]): float(similarity[row]) for row in best[:limit]}
 
         best = await asyncio.to_thread(score)

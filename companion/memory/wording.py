@@ -47,6 +47,7 @@ _ASKS = re.compile(
     r"(?: (?:what|who|where|when|of|about|the (?:name|age) of))? my (?P<subject>[^.,!?]+)",
     re.IGNORECASE,
 )
+_ASKS_WHO = re.compile(r"\bwho(?:['’]?s| is| was) (?P<name>\w+)(?: again)?\W*$", re.IGNORECASE)
 _ABOUT_THE_SUBJECT = {"name", "names", "named", "called", "old", "age", "favorite", "favourite"}
 _QUALIFIERS = {"older", "younger", "big", "little", "best", "new", "first", "eldest", "oldest", "youngest", "own"}
 _OPENS_QUESTION = re.compile(
@@ -86,6 +87,12 @@ def asked_about(text: str) -> list[str] | None:
     if kin := [word for word in subject if is_kin(word) or is_kin(word.removesuffix("s"))]:
         return [kin[0] if is_kin(kin[0]) else kin[0].removesuffix("s")]
     return subject or ([] if "name" in words else words or None)
+
+
+def asks_who(question: str, said: str) -> bool:
+    """The question is who somebody is, and `said` names them."""
+    found = _ASKS_WHO.search(question)
+    return bool(found and found["name"].lower() in " ".join(names_in([said], len(said))).lower().split())
 
 
 def sentences(text: str) -> list[str]:

@@ -74,4 +74,6 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
         detail = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         if isinstance(error.body, bytes):  # left unparsed, as after `curl -d`
             detail = "Send the body as JSON, with the header 'Content-Type: application/json'."
+        elif (first := error.errors()[0])["type"] == "json_invalid":
+            detail = f"The body is not valid JSON, at character {first['loc'][-1]}: {first['ctx']['error']}."
     return JSONResponse({"detail": detail}, status.HTTP_422_UNPROCESSABLE_CONTENT)

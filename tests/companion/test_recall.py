@@ -125,6 +125,7 @@ async def test_a_small_model_is_not_given_the_chance_to_invent_a_sister(alice, m
     [
         (["My mom has named Kara."], "What is my mom's name?", 'You told me: "My mom has named Kara."'),
         (["My mom is named Cara."] * 2, "What is my mom's name?", 'You told me: "My mom is named Cara."'),
+        (["My mom is named Cara."], "Who is Cara?", 'You told me: "My mom is named Cara."'),
         (["My sister is a nurse."], "What's my sister called?", 'You told me: "My sister is a nurse."'),
         (
             ["My mother rang.", "My mom is named Cara.", "My mother is tired."],
@@ -156,6 +157,16 @@ async def test_a_small_model_is_not_shown_a_quotation_to_copy(alice, model, chat
         await {"chat": chat, "say": say}[way](text)
     said = [message["content"] for message in model.requests[-1][1:]]
     assert (len(said), said[0], said[2]) == (3, "My mom is named Cara.", "I had a long day.")
+
+
+async def test_a_stranger_is_not_looked_for_in_memory(memory, tell):
+    await tell("My mom is named Cara.")
+    assert not (await memory.recall("Who was Napoleon?")).asked
+
+
+async def test_a_search_puts_what_was_told_before_what_was_asked(memory, tell):
+    await tell("My mom is named Cara.", "Who is my mother?")
+    assert [trace.said for trace in await memory.search("mother", 5)] == ["My mom is named Cara.", "Who is my mother?"]
 
 
 async def test_a_quotation_passes_the_guardrails(alice, tell, chat):

@@ -12,7 +12,7 @@ REQUESTS = {
         "I'm sorry, I didn't hear you.",
         "I beg your pardon?",
     ],
-    "slower": ["Slow down.", "Could you speak a bit more slowly, please?", "You're talking too fast."],
+    "slower": ["Slow down.", "Talk slow.", "Could you speak a bit more slowly, please?", "You're talking too fast."],
     "faster": ["Speed up.", "You're too slow."],
     "louder": ["Speak up!", "LOUDER", "I can't hear you.", "I can barely hear you, dear."],
     "quieter": ["That's too loud.", "A little softer, please."],

@@ -146,7 +146,7 @@ async def test_bad_input_is_refused_with_its_reason_and_stores_nothing(api, serv
         ("POST", "messages", b'{"text": "  "}', 422, "empty"),
         ("POST", "messages", b'{"text": 5}', 422, "body.text"),
         ("POST", "messages", b"{}", 422, "body.text"),
-        ("POST", "messages", b"{not json", 422, "JSON"),
+        ("POST", "messages", b"{not json", 422, "not valid JSON, at character 1"),
         ("POST", "messages", json.dumps({"text": "a" * 8001}), 422, "8000 characters"),
         ("POST", "messages", json.dumps({"text": "a" * 300_000}), 413, "Large"),
         ("POST", f"{server}/api/companions/bob/people/me/messages", b'{"text": "Hi"}', 404, "alice"),
