@@ -108,3 +108,25 @@ async def test_again_slower_and_louder_need_no_model_and_the_last_two_are_rememb
     assert min(len(slower), len(next_time)) > 1.05 * len(first)
     assert min(level(louder), level(next_time)) > level(first) + 2
     assert np.abs(louder).max() < 1
+
+
+@pytest.mark.parametrize("way_in", ["phone"])
+async def test_a_request_of_one_word_is_understood(ring, model, piper):
+    async with ring() as call:
+        await call.ask("When is the train?")
+        speeds = []
+        for word in ("Slower", "Faster", "Faster."):
+            await call.ask(piper.render(word))
+            speeds.append((await call.relationship.preferences()).get("speed"))
+    assert speeds == pytest.approx([0.85, 1, 1.18], abs=0.01), await call.turns()
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("way_in", ["phone"])
+async def test_the_wait_for_a_slow_model_is_put_down_to_the_model(ring, model):
+    model.will_say(Answer("It leaves at noon.", delay=3.5))
+    async with ring() as call:
+        await call.ask("When is the train?")
+    [reply] = await call.messages("assistant")
+    assert reply.timings["model"] == pytest.approx(3500, abs=50)
+    assert reply.timings.get("wait", 0) < 50

@@ -30,6 +30,8 @@ class Piper:
         """Blocks."""
         config, rate = self._voice.config, self._voice.config.sample_rate
         manner = SynthesisConfig(length_scale=config.length_scale / speed, normalize_audio=False)
+        # With no mark at its end, a text can run on into a syllable that is not there.
+        text = f"{text.rstrip()}." if text.rstrip()[-1:].isalnum() else text
         # Piper would read what stands in double brackets as phonemes.
         sentences = self._voice.synthesize(text.replace("[[", "").replace("]]", ""), manner)
         return Sound(np.concatenate([silence(0, rate), *(each.audio_float_array for each in sentences)]), rate)
