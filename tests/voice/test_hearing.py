@@ -159,8 +159,7 @@ async def test_the_patient_setting_waits_out_a_slow_speaker(ring, switchboard):
 @pytest.mark.parametrize("way_in", ["phone"])
 async def test_a_persons_pausing_is_learned_and_kept_for_their_next_call(ring):
     async with ring("slow") as call:
-        for _ in range(4):
-            await call.ask("I was thinking that", 1.1, "we could go on Friday.")
+        await call.ask("I was thinking that", 1.1, "we could go on Friday.")
     for person, talked_over in (("slow", False), ("quick", True)):
         async with ring(person) as call:
             result = await exchange(call, "Can we go to the park on Friday?", 1, "I would like that.")

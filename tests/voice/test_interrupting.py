@@ -70,7 +70,11 @@ async def test_yeah_is_an_answer_to_its_question(ring, model):
         await call.say("I am a little bored today.")
         assert await call.reply_begins(5)
         await call.ask(2, "Yeah.")
-    assert (await call.turns())[1:] in (["yeah"], ["yay"], ["yes"])
+    assert len(await call.turns()) == 2
+    assert [(each.text.endswith("Good."), each.interrupted) for each in await call.messages("assistant")] == [
+        (False, True),
+        (True, False),
+    ]
 
 
 async def test_after_a_cough_it_picks_up_where_it_was(ring, model, speech):

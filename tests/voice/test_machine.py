@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -54,8 +55,9 @@ def test_it_pauses_at_the_first_sound_and_resumes_after_a_backchannel():
     assert play(*ASKED, *spoken(5, 5.3, "Mm-hm."))[2:] == [(5, e.Hold()), (5.75, e.Resume())]
 
 
-def test_a_scrap_of_a_word_does_not_take_the_floor_unless_it_asks_to():
-    assert kinds(play(*ASKED, *spoken(5, 5.1, "Sun.")))[2:] == [e.Hold, e.Resume]
+@pytest.mark.parametrize("misheard", ["Sun.", "Some more."])
+def test_a_scrap_of_a_word_does_not_take_the_floor_unless_it_asks_to(misheard):
+    assert kinds(play(*ASKED, *spoken(5, 5.1, misheard)))[2:] == [e.Hold, e.Resume]
     assert kinds(play(*ASKED, *spoken(5, 5.1, "Stop.")))[2:] == [e.Hold, e.Yield, e.Draft]
 
 
@@ -64,10 +66,26 @@ def test_one_unclear_word_after_its_question_is_an_answer():
     assert e.Yield in kinds(play(*ASKED, start, (5, e.Overlap("What would you like? I have", asked=True)), *rest))
 
 
-def test_its_own_words_do_not_take_the_floor():
-    start, *rest = spoken(5, 6, "on a small island")
-    commands = play(*ASKED, start, (5, e.Overlap("He lived on a small island", asked=False)), *rest)
-    assert kinds(commands)[2:] == [e.Hold, e.Resume]
+@pytest.mark.parametrize(
+    ("heard", "outcome"),
+    [
+        ("on a small island", e.Resume),
+        ("One sleeve down.", e.Resume),
+        ("Which island was it?", e.Yield),
+        ("I lived there once.", e.Yield),
+        ("Wait, a small island?", e.Yield),
+    ],
+)
+def test_its_own_words_do_not_take_the_floor_even_when_misheard(heard, outcome):
+    start, *rest = spoken(5, 6, heard)
+    commands = play(*ASKED, start, (5, e.Overlap("A sailor once lived on a small island", asked=False)), *rest)
+    assert kinds(commands)[2:4] == [e.Hold, outcome]
+
+
+def test_someone_who_was_talked_over_once_gets_the_time_that_they_need():
+    went_on = [*spoken(3, 4, "Are you well today?"), (4.4, e.Ready()), (6, e.Finished())]
+    commands = play(*ASKED, *went_on, *spoken(7, 8, "Is it raining?"), (8.3, e.Ready()))
+    assert [at for at, command in commands if command == e.Confirm()] == [2.5, 4.5, 9.3]
 
 
 def test_a_wordless_fragment_is_kept_a_moment_in_case_a_sentence_follows():

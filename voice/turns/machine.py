@@ -44,6 +44,7 @@ class _Turn:
     forget_at: float | None = None
     last_pause: float = 0.0
     longest_pause: float = 0.0
+    talked_over: bool = False
 
 
 class TurnMachine:
@@ -127,7 +128,7 @@ class TurnMachine:
         turn = self._turn
         turn.last_pause = 0.0 if turn.paused is None else at - turn.paused
         if turn.paused is None and self._previous_pause and at - self._previous_pause[1] < _TALKED_OVER_SECONDS:
-            turn.last_pause = at - self._previous_pause[0]
+            turn.last_pause, turn.talked_over = at - self._previous_pause[0], True
         turn.in_voice, turn.voice_started, turn.heard, turn.sounds_finished = True, at, None, None
         self._resume_at = turn.forget_at = None
         if self._companion == "speaking":
@@ -176,8 +177,9 @@ class TurnMachine:
         if phrases.is_backchannel(heard.text):
             return asked
         # An echo is cut short by the pause that it causes, and what there is of it can sound like any word.
-        is_scrap = not heard.partial and self._turn.voiced_seconds < _REAL_VOICE_SECONDS
-        return (asked and not is_scrap) or not phrases.is_stray_word(heard.text, 0 if is_scrap else heard.confidence)
+        if not heard.partial and self._turn.voiced_seconds < _REAL_VOICE_SECONDS:
+            return phrases.interrupts(heard.text)
+        return asked or not phrases.is_stray_word(heard.text, heard.confidence)
 
     def _discard(self, now: float, echo: bool = False) -> Commands:
         yield from self._drop(now)
@@ -196,6 +198,8 @@ class TurnMachine:
             yield e.Drop()
 
     def _confirm(self, now: float) -> Commands:
+        if self._turn.talked_over:
+            self._pausing.unlearn()
         self._pausing.learn(self._turn.longest_pause)
         self._previous_pause = self._turn.paused or now, now
         self._turn, self._companion, self._speaking_since = _Turn(), "speaking", now

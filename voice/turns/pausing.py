@@ -10,8 +10,8 @@ _SURE_SECONDS, _UNSURE_SECONDS = 0.5, 1.15
 _DIGITS_SECONDS, _UNFINISHED_SECONDS = 1.3, 2.0
 # Where doubt begins and where it is full. The sound is a poor guide on a telephone, so only a clear "no" counts.
 _DOUBTFUL_SOUND, _DOUBTFUL_WORDS = (0.3, 0.1), (0.6, 0.45)
-_REMEMBERED_TURNS, _TURNS_TO_LEARN = 12, 4
-_MARGIN_SECONDS, _LONGEST_LEARNED_SECONDS = 0.15, 1.6
+_REMEMBERED_TURNS = 12
+_MARGIN, _LONGEST_LEARNED_SECONDS = 1.3, 2.0
 _PATIENT_EXTRA_SECONDS = 1.2
 
 
@@ -24,14 +24,19 @@ class Pausing:
         """Takes the longest pause inside a turn, after which the person went on."""
         self.longest_pauses.append(round(longest_pause, 2))
 
+    def unlearn(self) -> None:
+        """The last turn was talked over, so it was only the start of one."""
+        if self.longest_pauses:
+            self.longest_pauses.pop()
+
     def wait_seconds(self, heard: Heard, sounds_finished: float) -> float:
         return max(_by_evidence(heard, sounds_finished), self._habit()) + self._extra_seconds
 
     def _habit(self) -> float:
-        if len(self.longest_pauses) < _TURNS_TO_LEARN:
+        if not self.longest_pauses:
             return 0.0
         upper_quartile = sorted(self.longest_pauses)[(len(self.longest_pauses) - 1) * 3 // 4]
-        return min(upper_quartile + _MARGIN_SECONDS, _LONGEST_LEARNED_SECONDS)
+        return min(upper_quartile * _MARGIN, _LONGEST_LEARNED_SECONDS)
 
 
 def _by_evidence(heard: Heard, sounds_finished: float) -> float:

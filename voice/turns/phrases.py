@@ -17,7 +17,7 @@ _BACKCHANNEL = _any_run_of(
     r"|go on|wow|whoa|nice|cool|good|great|really|true|of course|indeed|interesting|lovely|dear|hello|hi"
 )
 _INTERRUPTS = frozenset(
-    _WORD.findall("stop wait no nope help what sorry pardon hey quiet enough repeat slower louder bye")
+    _WORD.findall("stop wait no nope help what sorry pardon hey quiet enough repeat slower louder bye huh")
 )
 _WHOLE_BY_ITSELF = _any_run_of(
     r"yes|yeah|yep|no|nope|stop|help|hello|hi|please|thanks|thank you|bye|goodbye|good night|repeat|go|go on|sure"
@@ -37,7 +37,9 @@ _DIGIT_WORDS = r"\b(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
 _DIGITS_AT_END = re.compile(rf"(?<![$£€\d.,:])(?:(?:\d|{_DIGIT_WORDS})[\s,.()-]{{0,3}})+$", re.IGNORECASE)
 _WHOLE_PHONE_NUMBER = 10
 _SURE_OF_ONE_WORD = 0.5
-_ECHOED_SHARE = 0.7
+_ECHOED_SHARE, _ECHOED_LETTER_SHARE = 0.7, 0.65
+# Fewer letters than this resemble some part of any sentence.
+_MISHEARD_ECHO_LETTERS = range(10, 40)
 _ENDING_CHARACTERS = 120
 
 
@@ -54,10 +56,14 @@ def is_backchannel(text: str) -> bool:
     return bool(_BACKCHANNEL.fullmatch(_plain(text))) and not re.fullmatch(r"(?i)huh\?", text)
 
 
+def interrupts(text: str) -> bool:
+    return not _INTERRUPTS.isdisjoint(_plain(text).split())
+
+
 def is_stray_word(text: str, confidence: float) -> bool:
     """One uncertain word that asks for nothing, which is what a sneeze or a bark gets transcribed as."""
     words = set(_plain(text).split())
-    return len(words) == 1 and confidence < _SURE_OF_ONE_WORD and not words & _INTERRUPTS and not is_backchannel(text)
+    return len(words) == 1 and confidence < _SURE_OF_ONE_WORD and not interrupts(text) and not is_backchannel(text)
 
 
 def is_echo_of(text: str, own_words: str, asked: bool) -> bool:
@@ -66,7 +72,16 @@ def is_echo_of(text: str, own_words: str, asked: bool) -> bool:
     if not heard or (asked and len(heard) <= 2) or (len(heard) == 1 and heard[0] in _INTERRUPTS):
         return False
     run = SequenceMatcher(None, heard, own, autojunk=False).find_longest_match().size
-    return run / len(heard) >= _ECHOED_SHARE and not _INTERRUPTS & (set(heard) - set(own))
+    alike = run / len(heard) >= _ECHOED_SHARE or (not asked and _sounds_like_part_of("".join(heard), "".join(own)))
+    return alike and not _INTERRUPTS & (set(heard) - set(own))
+
+
+def _sounds_like_part_of(heard: str, own: str) -> bool:
+    """A faint echo is heard as other words with much the same letters: "once lived on" as "one sleeve down"."""
+    parts = (own[start : start + len(heard)] for start in range(len(own)))
+    return len(heard) in _MISHEARD_ECHO_LETTERS and any(
+        SequenceMatcher(None, heard, part).ratio() >= _ECHOED_LETTER_SHARE for part in parts
+    )
 
 
 def is_unfinished(text: str) -> bool:
