@@ -1,4 +1,4 @@
-"""Which known names a transcript may have got wrong.
+"""Which known names, or one-word requests, a transcript may have got wrong.
 
 A list of names in every prompt makes Whisper worse at all other words, so it is told only these, in a second pass.
 """
@@ -11,6 +11,7 @@ from itertools import pairwise
 _WORD = re.compile(r"[^\W\d_]+")
 # Whisper gives a capital to what it takes for some name, so less likeness will do there.
 _LIKE_A_NAME, _LIKE_A_WORD = 0.6, 0.8
+_REQUESTS = ("Slower", "Faster", "Louder", "Quieter")
 
 
 def nearly_heard(names: Iterable[str], text: str) -> list[str]:
@@ -22,6 +23,12 @@ def nearly_heard(names: Iterable[str], text: str) -> list[str]:
         for name in names
         if any(part not in words and any(_resembles(guess, part) for guess in guesses) for part in _WORD.findall(name))
     ]
+
+
+def nearly_requested(text: str) -> list[str]:
+    """A telephone makes "faster" into "saster", and a word by itself has no context to put that right."""
+    words = _WORD.findall(text.lower())
+    return nearly_heard(_REQUESTS, words[0]) if len(words) == 1 and words[0].title() not in _REQUESTS else []
 
 
 def _resembles(guess: str, name: str) -> bool:

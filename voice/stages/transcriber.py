@@ -10,7 +10,7 @@ from voice.call import Call
 from voice.credibility import MIN_VOICED_SECONDS, believed
 from voice.ear import Burst
 from voice.engines.speech import Hearing
-from voice.names import nearly_heard
+from voice.names import nearly_heard, nearly_requested
 from voice.reports import Caption, problem
 from voice.scheduler import Priority
 from voice.stages.stage import Stage
@@ -117,7 +117,8 @@ class Transcriber(Stage):
             return Priority.AHEAD if self._paused_at is None else Priority.TRANSCRIPT
 
         recognized = await transcribe(sound, before, urgency)
-        if names := nearly_heard(self.call.names, believed(recognized, voiced_seconds)):
+        text = believed(recognized, voiced_seconds)
+        if names := nearly_heard(self.call.names, text) + nearly_requested(text):
             again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
             recognized = again if believed(again, voiced_seconds) else recognized
         return believed(recognized, voiced_seconds), recognized.confidence
