@@ -1,11 +1,16 @@
 """Kith's mind as a library. The names below are the public ones; submodules are internal."""
 
+from typing import TYPE_CHECKING, Any
+
 from companion.agent import Agent, agent
 from companion.draft import Draft, Reply
 from companion.errors import KithError, ModelError
 from companion.events import Text, ToolUse
 from companion.session import Session
 from companion.tools.tool import Tool, tool
+
+if TYPE_CHECKING:
+    from companion.souled import souled_agent
 
 __all__ = [
     "Agent",
@@ -18,5 +23,15 @@ __all__ = [
     "Tool",
     "ToolUse",
     "agent",
+    "souled_agent",
     "tool",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Only a program that uses memory pays for importing the store and the embedder."""
+    if name != "souled_agent":
+        raise AttributeError(f"module 'companion' has no attribute '{name}'")
+    from companion.souled import souled_agent
+
+    return souled_agent

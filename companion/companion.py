@@ -5,26 +5,32 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
 from companion.agent import Agent, agent
+from companion.attention import Attention
 from companion.conversation import Conversation
 from companion.errors import KithError
 from companion.events import Delivery, Done, Event
-from companion.llm.model import LanguageModel
+from companion.llm.model import LanguageModel, Message
+from companion.memory.attachments import passages
 from companion.memory.embedder import Embedder
-from companion.memory.recall import Memory
+from companion.memory.memory import Memory
+from companion.memory.strength import formed
+from companion.memory.threads import open_thread
 from companion.persona import prompt
 from companion.persona.soul import Soul
 from companion.policy.card_numbers import hide_card_numbers
 from companion.policy.guardrails import Guardrails
 from companion.session import in_order
+from companion.store.column_types import storable
 from companion.store.database import Database
-from companion.store.records import Channel
+from companion.store.records import Channel, Trace
 from companion.store.relationship import Relationship
-from companion.store.traces import Traces
+from companion.tools.memory_page import memory_page_tool
 from companion.tools.tool import Tool
 
 MAX_MESSAGE_CHARACTERS = 8000
@@ -39,6 +45,7 @@ class Companion:
     """`small_model`: the model is slow to read and easy to confuse, so prompts are brief and it gets no tools.
 
     `warm_prompts`: have the model read the system prompt while a call's greeting plays.
+    `wiki_root`: where the wikis are mirrored, each in COMPANION/PERSON.
     """
 
     soul: Soul
@@ -51,6 +58,11 @@ class Companion:
     history_tokens: int = 120_000
     guardrails: Guardrails = field(default_factory=lambda: Guardrails([hide_card_numbers]))
     tools: Callable[[Relationship], Sequence[Tool]] = lambda _: ()
+    calls_tools: bool = True
+    vision: LanguageModel | None = None
+    wiki_root: Path | None = None
+    attention: Attention = field(default_factory=Attention)
+    _lore: list[Trace] = field(default_factory=list)
     _memories: LRUCache[int, Memory] = field(default_factory=lambda: LRUCache(_MEMORIES_AT_HAND))
     _chatting: WeakValueDictionary[int, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
@@ -67,43 +79,65 @@ class Companion:
         async with in_order(self._chatting.setdefault(relationship.id, asyncio.Lock())):
             recent = await relationship.recent_conversation("text", since=self.now() - _CHAT_LAPSES_AFTER)
             started = recent or await relationship.start_conversation("text", self.now())
-            conversation = await self._conversation(relationship, started, "text")
-            conversation.session.reseed(await relationship.history(started))
+            conversation = await self._conversation(relationship, started, "text", is_new=not recent)
             async with aclosing(conversation.send(text)) as events:
                 async for event in events:
                     yield event
 
     def memory(self, relationship: Relationship) -> Memory:
-        return self._memories.setdefault(relationship.id, Memory(Traces(relationship), self.embedder))
+        if relationship.id not in self._memories:
+            folder = self.wiki_root and self.wiki_root / relationship.companion / relationship.person
+            lore = self._read_lore if self.soul.lore else None
+            self._memories[relationship.id] = Memory(relationship, self.embedder, self.now, folder, lore)
+        return self._memories[relationship.id]
 
-    async def warm(self, spoken: bool) -> None:
-        """Asks for one token, which fills the provider's prefix cache and shows that the model answers."""
-        system = {"role": "system", "content": self._agent(spoken, ()).system_prompt}
-        async with aclosing(self.model.stream([system, {"role": "user", "content": "Hi"}], max_tokens=1)) as stream:
-            async for _ in stream:
-                pass
+    @property
+    def has_tools(self) -> bool:
+        return self.calls_tools and not self.small_model
 
-    async def _conversation(self, relationship: Relationship, started: int, channel: Channel) -> Conversation:
-        session = self._agent(channel != "text", () if self.small_model else self.tools(relationship)).session()
-        preferred = await relationship.preferences()
-        delivery = Delivery(preferred.get("speed", 1.0), preferred.get("volume", 1.0))
-        return Conversation(self, relationship, started, channel, session, self.memory(relationship), delivery)
-
-    def _agent(self, spoken: bool, tools: Sequence[Tool]) -> Agent:
+    def agent_for(self, relationship: Relationship | None, spoken: bool, known: str = "") -> Agent:
+        """`known` is what its system prompt says of the person."""
         return agent(
             name=self.soul.name,
-            instructions=prompt.instructions(self.soul, spoken=spoken, small_model=self.small_model),
+            instructions=prompt.instructions(self.soul, spoken=spoken, small_model=self.small_model, known=known),
             model=self.model,
-            tools=tools,
+            tools=[memory_page_tool(self.memory(relationship)), *self.tools(relationship)]
+            if relationship and self.has_tools
+            else [],
             max_steps=_MAX_STEPS,
             history_tokens=self.history_tokens,
         )
+
+    async def warm(self, spoken: bool, known: str = "", history: Sequence[Message] = ()) -> None:
+        """Asks for one token, which fills the provider's prefix cache and shows that the model answers."""
+        system = {"role": "system", "content": self.agent_for(None, spoken, known).system_prompt}
+        messages = [system, *history, {"role": "user", "content": "Hi"}]
+        async with aclosing(self.model.stream(messages, max_tokens=1)) as stream:
+            async for _ in stream:
+                pass
+
+    async def _conversation(
+        self, relationship: Relationship, started: int, channel: Channel, is_new: bool = True
+    ) -> Conversation:
+        preferred, memory = await relationship.preferences(), self.memory(relationship)
+        delivery = Delivery(preferred.get("speed", 1.0), preferred.get("volume", 1.0))
+        session = self.agent_for(None, channel != "text").session()
+        thread = await open_thread(memory) if is_new else None
+        return Conversation(self, relationship, started, channel, session, memory, delivery, thread)
+
+    async def _read_lore(self) -> list[Trace]:
+        if not self._lore:
+            texts = [passage for page in self.soul.lore for passage in passages(page)]
+            lore = [
+                formed("episodic", text, self.now(), origin="lore", id=-number) for number, text in enumerate(texts, 1)
+            ]
+            self._lore = await self.embedder.embedded(lore)
+        return self._lore
 
 
 def checked_message(text: str) -> str:
     if len(text) > MAX_MESSAGE_CHARACTERS:
         raise KithError(f"The message is longer than {MAX_MESSAGE_CHARACTERS} characters. Send it in parts.")
-    if not text.strip():
+    if not (words := storable(text).strip()):
         raise KithError("The message is empty.")
-    # Half a surrogate pair is valid in JSON and from a terminal, but cannot be stored.
-    return text.strip().encode(errors="replace").decode()
+    return words

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from companion.store.records import Trace
+
 
 @dataclass(frozen=True)
 class Text:
@@ -37,6 +39,11 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class MemoryFormed:
+    trace: Trace
+
+
+@dataclass(frozen=True)
 class Done:
     """The exchange is durable."""
 
@@ -47,4 +54,4 @@ class Done:
         return "\n\n".join(self.bubbles)
 
 
-Event = Text | ToolUse | Delivery | Farewell | Failure
+Event = Text | ToolUse | Delivery | Farewell | Failure | MemoryFormed

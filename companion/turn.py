@@ -5,18 +5,20 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from companion.chunker import Chunker
+from companion.chunker import MAX_BUBBLES, Chunker
 from companion.draft import Draft
 from companion.errors import ModelError
 from companion.events import Delivery, Event, Failure, Farewell, Text, ToolUse
 from companion.memory.recall import Recalled
+from companion.memory.requests import Errand
+from companion.memory.strength import formed
 from companion.policy.guardrails import Verdict
 from companion.requests import delivery_request, is_farewell
-from companion.store.records import StoredMessage
+from companion.store.records import StoredMessage, Trace
 
 if TYPE_CHECKING:
     from companion.conversation import Conversation
@@ -34,6 +36,8 @@ class Turn:
         self._recalled: Recalled | None = None
         self._draft: Draft | None = None
         self._delivery: Delivery | None = None
+        self._errand: Errand | None = None
+        self._said: StoredMessage | None = None
         self._trace: int | None = None
         self._confirmed = False
         self._written: defaultdict[int, str] = defaultdict(str)
@@ -41,13 +45,15 @@ class Turn:
         self._deciding = asyncio.Lock()
         self._apologized = False
         self.recalled_at = 0.0  # on the event loop's clock
+        self.formed: list[Trace] = []
 
     async def events(self) -> AsyncGenerator[Event]:
-        async with aclosing(self._reply()) as events:
-            async for event in events:
-                if isinstance(event, Text):
-                    self._written[event.bubble] += event.text
-                yield event
+        with self._companion.attention.held():
+            async with aclosing(self._reply()) as events:
+                async for event in events:
+                    if isinstance(event, Text):
+                        self._written[event.bubble] += event.text
+                    yield event
 
     async def _reply(self) -> AsyncGenerator[Event]:
         conversation, name = self._conversation, self._companion.soul.name
@@ -60,12 +66,16 @@ class Turn:
             for chunk in Chunker.whole(conversation.last_said or self._lines.adjusted):
                 yield chunk
             return
+        if self._errand:
+            for chunk in Chunker.whole(self._errand.reply):
+                yield chunk
+            return
         recalled = await self._recall()
         self.recalled_at = asyncio.get_running_loop().time()
         if self._companion.small_model and recalled.asked:
             # A small model makes a name up, even with the right one before it. Nor may its history hold
             # these answers, or it copies their form.
-            source = _fixed(self._lines.quoting([trace.said for trace in recalled.traces]))
+            source = _fixed(self._lines.quoting(recalled.traces))
         else:
             self._draft = conversation.draft_reply(verdict.text, recalled)
             if self._confirmed:
@@ -76,14 +86,23 @@ class Turn:
                 yield event
         if conversation.spoken and is_farewell(verdict.text, name):
             yield Farewell()
+        elif not conversation.spoken and self._written and (question := conversation.follow_up(verdict.text)):
+            last = max(self._written)
+            yield Text(question, last + 1) if last + 1 < MAX_BUBBLES else Text(f" {question}", last)
 
     async def confirm(self) -> None:
-        """Stores the person's words, and lets tools run."""
+        """Stores the person's words, does what they asked of the memory, and lets tools run."""
         conversation, verdict = self._conversation, await self._screened()
-        remembered = verdict.action != "block" and self._delivery is None
-        embedding = (await self._recall()).embedding.tobytes() if remembered else None
-        said = StoredMessage("user", verdict.text, self._companion.now(), conversation.channel)
-        self._trace = await conversation.relationship.add_said(conversation.id, said, embedding)
+        remembered = verdict.action != "block" and not (self._delivery or self._errand)
+        text = self._errand.kept if self._errand else verdict.text
+        said = StoredMessage("user", text, self._companion.now(), conversation.channel, reflected=not remembered)
+        episode = formed("episodic", text, said.at, sources=[said.id])
+        if remembered:
+            episode = replace(episode, embedding=(await self._recall()).embedding)
+        self._trace = await conversation.relationship.add_said(conversation.id, said, episode if remembered else None)
+        self._said = said if remembered or self._errand else None
+        if self._errand:
+            self.formed = await self._errand.carry_out(said)
         if self._delivery and self._delivery != conversation.delivery:
             conversation.delivery = self._delivery
             await conversation.relationship.prefer(**asdict(self._delivery))
@@ -95,21 +114,27 @@ class Turn:
         conversation, block = self._conversation, None
         if self._draft and self._recalled:
             block = self._draft.commit(heard.removesuffix(self._lines.apology) if self._apologized else heard).messages
-            conversation.note_exchange(self._trace, self._recalled, interrupted)
+            conversation.note_exchange(self._draft, self._trace, self._recalled, interrupted)
         if self._delivery is None and self._written:
             conversation.last_said = " ".join(self._written.values())
         reply = StoredMessage(
             "assistant", heard, self._companion.now(), conversation.channel, interrupted, block, timings
         )
         await conversation.relationship.add_reply(conversation.id, reply, None if self._apologized else self._trace)
+        if self._said:
+            self.formed += await conversation.take_in(self._said, self._recalled, heard)
 
     async def _screened(self) -> Verdict:
         async with self._deciding:
             if self._verdict is None:
-                self._verdict = verdict = await self._companion.guardrails.check(self._text)
+                verdict = await self._companion.guardrails.check(self._text)
+                await self._conversation.catch_up()
                 may_request = self._conversation.spoken and verdict.action != "block"
                 if may_request and (request := delivery_request(verdict.text, self._companion.soul.name)):
                     self._delivery = request.applied_to(self._conversation.delivery)
+                elif verdict.action != "block":
+                    self._errand = await self._conversation.errand(verdict.text)
+                self._verdict = verdict
         return self._verdict
 
     async def _recall(self) -> Recalled:

@@ -51,6 +51,10 @@ class Home:
         return Signer(revealed(self.settings.twilio.auth_token) or own)
 
     @property
+    def wiki(self) -> Path:
+        return self.settings.home / "wiki"
+
+    @property
     def address_file(self) -> Path:
         """Where a running server leaves its URL for `kith dial`."""
         return self.settings.home / "address"

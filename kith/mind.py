@@ -6,16 +6,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import psutil
+from tzlocal import get_localzone
 
+from companion.attention import Attention
 from companion.companion import Companion
-from companion.errors import ModelError
+from companion.errors import KithError, ModelError
 from companion.llm.model import LiteLLM, load_litellm
 from companion.memory.embedder import Embedder
+from companion.memory.memory import Memory
+from companion.memory.worker import Worker
 from companion.store.database import Database
+from companion.store.relationship import Relationship
 from kith.home import Home
 from kith.models import Models
+from kith.settings import Settings
 from kith.settings.schema import revealed
 
 log = logging.getLogger(__name__)
@@ -24,7 +31,7 @@ _EMBEDDED_HISTORY_TOKENS = 1024
 
 
 def now() -> datetime:
-    return datetime.now().astimezone()
+    return datetime.now(get_localzone())
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,47 @@ async def open_mind(home: Home) -> AsyncIterator[Mind]:
         model, server = await asyncio.to_thread(_language_model, models)
         embedder = await asyncio.to_thread(lambda: Embedder(models.embedder()))
         await load_litellm()
-        companions = {slug: Companion(soul, model, database, embedder, now) for slug, soul in souls.items()}
+        llm, attention = settings.llm, Attention()
+        shared: dict[str, Any] = {
+            "calls_tools": llm.tools,
+            "vision": vision_model(settings),
+            "wiki_root": home.wiki,
+            "attention": attention,
+        }
+        companions = {slug: Companion(soul, model, database, embedder, now, **shared) for slug, soul in souls.items()}
         for companion in companions.values() if server else ():
             companion.small_model = companion.warm_prompts = True
             companion.history_tokens = _EMBEDDED_HISTORY_TOKENS
-        yield Mind(database, companions, companions[settings.companion], server)
+        working = asyncio.create_task(Worker(companions).run())
+        try:
+            yield Mind(database, companions, companions[settings.companion], server)
+        finally:
+            working.cancel()
+            await asyncio.wait([working])
     finally:
         await database.close()
+
+
+@asynccontextmanager
+async def open_memory(home: Home, person: str, begins: bool) -> AsyncIterator[Memory]:
+    """The default companion's memory of a person, with no language model. Unless it `begins`, they must have met."""
+    slug = (await asyncio.to_thread(home.souls))[home.settings.companion].slug
+    database = await Database.open(home.database_url)
+    try:
+        meeting = (
+            Relationship.begin(database, slug, person, now()) if begins else Relationship.find(database, slug, person)
+        )
+        if (relationship := await meeting) is None:
+            raise KithError(f"{slug} has never met '{person}'. Check --person and --companion.")
+        embedder = await asyncio.to_thread(lambda: Embedder(Models(home.settings).embedder()))
+        yield Memory(relationship, embedder, now, home.wiki / slug / relationship.person)
+    finally:
+        await database.close()
+
+
+def vision_model(settings: Settings) -> LiteLLM | None:
+    llm = settings.llm
+    return LiteLLM(llm.vision_model, llm.api_base, revealed(llm.api_key)) if llm.vision_model else None
 
 
 def _language_model(models: Models) -> tuple[LiteLLM, object]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from companion.errors import KithError
-from companion.store.relationship import OWNER, person_handle
+from companion.store.people import OWNER, person_handle
 from companion.store.stream_tokens import Admission
 
 # How `kith dial` names a person. Only a holder of the signing secret can send it.

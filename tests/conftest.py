@@ -13,6 +13,7 @@ from kith.mind import Mind
 from kith.models import Models
 from kith.server import HttpServer, listen, url_of
 from kith.settings import Settings
+from tests import postgres
 from tests.fakes.model import ScriptedModel
 from tests.fakes.provider import Provider
 from tests.fakes.speech import Faulty, Speech, steady_piper
@@ -104,9 +105,15 @@ def silero():
 
 
 @pytest.fixture
-def settings(tmp_path):
+def database_url(request):
+    """SQLite's default, except under `postgres.ON_BOTH`."""
+    return postgres.empty_database() if getattr(request, "param", None) == "postgresql" else None
+
+
+@pytest.fixture
+def settings(tmp_path, database_url):
     """Override it to serve with others."""
-    return Settings(home=tmp_path / "home")
+    return Settings(home=tmp_path / "home", database_url=database_url)
 
 
 @pytest.fixture
@@ -140,7 +147,7 @@ async def database(no_leaked_tasks, home):
 
 @pytest.fixture
 def alice(home, model, database, embedder):
-    return Companion(home.souls()["alice"], model, database, embedder, lambda: datetime.now(UTC))
+    return Companion(home.souls()["alice"], model, database, embedder, lambda: datetime.now(UTC), wiki_root=home.wiki)
 
 
 @pytest.fixture

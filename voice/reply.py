@@ -33,6 +33,7 @@ class Reply:
         self._ready, self._decided, self._stored = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._work: asyncio.Task[None] | None = None
         self._confirmed = self._held = self._stopped = self._failed = False
+        self._follow_up = call.conversation.follow_up() if line == "greeting" else ""
         self._closing = line == "idle_goodbye"
         self._timings: dict[str, int] | None = None
 
@@ -108,6 +109,7 @@ class Reply:
                 await self._write_answer(self._turn)
             else:
                 await self._speaker.add(getattr(self._lines, str(self._line)), fixed=True)
+                await self._speaker.add(self._follow_up)
         except Exception as error:
             self._fail(error)
         await self._speaker.end()
@@ -162,7 +164,7 @@ class Reply:
         if self._turn:
             await self._turn.commit(heard, not whole, self._timings)
         else:
-            await self._conversation.said(getattr(self._lines, str(self._line)), heard, not whole)
+            await self._conversation.said(self._follow_up or getattr(self._lines, str(self._line)), heard, not whole)
 
     def _first_clip(self) -> None:
         self._lap("synthesize")

@@ -9,7 +9,6 @@ from typing import Any
 
 from companion.companion import Companion
 from companion.conversation import Conversation
-from companion.errors import ModelError
 from companion.events import Delivery
 from companion.store.records import Channel
 from voice.call import Call
@@ -40,7 +39,7 @@ class Switchboard:
     call_limit: int = 16
     patient: bool = False
     idle_seconds: float = 30
-    _lines: set[Line] = field(default_factory=set)
+    _lines: dict[Line, str] = field(default_factory=dict)  # with the person on each
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     async def prepare(self) -> None:
@@ -66,6 +65,10 @@ class Switchboard:
         task.add_done_callback(self._tasks.discard)
         return task
 
+    def hang_up_on(self, person: str) -> None:
+        for line in [line for line, on_it in self._lines.items() if on_it == person]:
+            line.hang_up()
+
     async def close(self) -> None:
         self.call_limit = 0
         for line in self._lines:
@@ -80,13 +83,16 @@ class Switchboard:
             if len(self._lines) >= self.call_limit:
                 await self._refuse(line, slug, watch)
                 return
-            self._lines.add(line)
+            self._lines[line] = person
             conversation = await self.companions[slug].answer(person, channel)
-            await self._converse(line, conversation, self.voices[slug], watch)
+            # Between turns too, the embedded model's background work would slow speech and evict the prompt.
+            companion = conversation.companion
+            with companion.attention.held() if companion.small_model else contextlib.nullcontext():
+                await self._converse(line, conversation, self.voices[slug], watch)
         except Exception as error:
             watch(problem(error))
         finally:
-            self._lines.discard(line)
+            self._lines.pop(line, None)
 
     async def _converse(self, line: Line, conversation: Conversation, voice: Voice, watch: Watcher) -> None:
         preferences = await conversation.relationship.preferences()
@@ -95,7 +101,7 @@ class Switchboard:
             echo.expect_echo()
         call = Call(line, conversation, voice, echo, watch, Stopwatch(0), await conversation.names())
         async with asyncio.TaskGroup() as tasks:
-            warming = tasks.create_task(_warm(conversation.companion))
+            warming = tasks.create_task(conversation.prepare())
             await run_pipeline(call, self.hearing, TurnMachine(pausing, self.idle_seconds))
             warming.cancel()
         await conversation.relationship.prefer(pauses=list(pausing.longest_pauses))
@@ -110,10 +116,3 @@ class Switchboard:
             async with asyncio.timeout(clip.sound.seconds + _AFTER_REFUSAL_SECONDS):
                 await line.ended.wait()
         watch(Caption("assistant", busy, final=True))
-
-
-async def _warm(companion: Companion) -> None:
-    # A model that is down is reported by the first turn.
-    with contextlib.suppress(ModelError):
-        if companion.warm_prompts:
-            await companion.warm(spoken=True)

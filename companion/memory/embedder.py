@@ -1,6 +1,8 @@
 """Sentence embeddings from MiniLM."""
 
 import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,16 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from companion.hub import ModelCache
+from companion.store.column_types import DIMENSIONS
+from companion.store.records import Trace
 
 Vector = NDArray[np.float32]
 
-DIMENSIONS = 384
+DUPLICATE = 0.95
+
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = 256
+_TEXTS_A_JOB = 16
 
 
 def embedder_folder(cache: ModelCache) -> Path:
@@ -35,8 +41,25 @@ class Embedder:
         """A unit vector."""
         return await asyncio.to_thread(self._embed, text)
 
+    async def embedded(self, traces: Sequence[Trace]) -> list[Trace]:
+        """The traces, each with an embedding. They take one thread, in short jobs that can be cancelled between."""
+
+        def embed(some: Sequence[Trace]) -> list[Trace]:
+            return [
+                each if each.embedding else replace(each, embedding=self._embed(each.text).tobytes()) for each in some
+            ]
+
+        done: list[Trace] = []
+        for start in range(0, len(traces), _TEXTS_A_JOB):
+            done += await asyncio.to_thread(embed, traces[start : start + _TEXTS_A_JOB])
+        return done
+
     def _embed(self, text: str) -> Vector:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: Vector = self._session.run(None, inputs)[0][0].mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
+
+
+def vectors_of(traces: Sequence[Trace]) -> Vector:
+    return np.frombuffer(b"".join(trace.embedding for trace in traces), np.float32).reshape(-1, DIMENSIONS)

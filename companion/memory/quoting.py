@@ -20,7 +20,9 @@ def quotations(question: str, evidence: Sequence[Trace]) -> list[Trace]:
     if len(passages) < 2:
         return passages
     best, second = passages[:2]
-    return [best, second] if second.id > best.id and second.said != best.said else [best]
+    # A fact with a topic is superseded when it is corrected, so it needs no second.
+    is_later = (second.at, second.id) > (best.at, best.id) and set(best.sources).isdisjoint(second.sources)
+    return [best, second] if is_later and second.said != best.said and (second.topic or not best.topic) else [best]
 
 
 def _passage(text: str, question: str) -> str:

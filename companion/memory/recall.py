@@ -1,29 +1,28 @@
-"""Finding the traces that bear on a message, by meaning and by words together."""
+"""From a ranking to what a turn is given: duplicates collapsed, and nothing where nothing is relevant."""
 
-import asyncio
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-import numpy as np
-from numpy.typing import NDArray
-
-from companion.memory import wording
-from companion.memory.embedder import DIMENSIONS, Embedder, Vector
+from companion.memory import kin, wording
+from companion.memory.embedder import DUPLICATE, vectors_of
+from companion.memory.ranking import ALIKE, RELATED, Hit
+from companion.memory.strength import FADED, strength_at
+from companion.memory.terms import term_of, terms_in
 from companion.store.records import Trace
-from companion.store.traces import Traces
 
-_CANDIDATES = 30
-_QUERY_WORDS = 32
-# MiniLM cosines: below the first, a shared word is chance; above the second, no shared word is needed.
-_RELATED, _ALIKE = 0.3, 0.5
-_NAMES, _TRACES_SEARCHED_FOR_NAMES = 8, 500
+# With no word in common, only this much likeness counts as an answer.
+_ANSWERS = 0.6
+_ASKS = re.compile(r"\?|^\W*(?:tell me|who|what)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Recalled:
-    """`asked`: the message is a question of fact about the person's own life."""
+    """`asked`: the message is a question of fact about the person's own life. `embedding` is the message's."""
 
     traces: list[Trace]
-    embedding: Vector
+    embedding: bytes
     asked: bool = False
 
     @property
@@ -34,92 +33,89 @@ class Recalled:
 @dataclass(frozen=True)
 class Match:
     trace: Trace
-    similarity: float
-    shares_words: bool
+    hit: Hit
 
 
-@dataclass(frozen=True)
-class _Index:
-    """A row for each trace. `states`: it holds more than questions."""
+def collapsed(matches: Sequence[Match]) -> list[Match]:
+    """A fact stands in for the remark that it came from, and the latest on a topic for the others."""
+    vectors = vectors_of([match.trace for match in matches])
+    alike = (vectors @ vectors.T >= DUPLICATE).tolist()
+    kept: dict[int, Match] = {}
+    for row, match in enumerate(matches):
+        twin = next((each for each in kept if _duplicates(kept[each].trace, match.trace, alike[row][each])), None)
+        if twin is None:
+            kept[row] = match
+        elif _standing(match.trace) > _standing(kept[twin].trace):
+            kept[twin] = Match(match.trace, kept[twin].hit)
+    return list(kept.values())
 
-    ids: NDArray[np.int64]
-    states: NDArray[np.bool_]
-    vectors: Vector
 
-    def extended(self, added: list[tuple[int, str, bytes]]) -> "_Index":
-        ids, texts, blobs = zip(*added, strict=True)
-        return _Index(
-            np.append(self.ids, ids),
-            np.append(self.states, [bool(wording.statements(text)) for text in texts]),
-            np.concatenate([self.vectors, np.frombuffer(b"".join(blobs), np.float32).reshape(-1, DIMENSIONS)]),
+def for_turn(text: str, matches: Sequence[Match], has_span: bool, now: datetime) -> tuple[list[Trace], bool]:
+    """The traces that bear on a message, and whether it asks about the person's own life."""
+    stated = [Match(_stated(match.trace), match.hit) for match in matches]
+    stated = [match for match in stated if wording.content_words(match.trace.text)]
+    theirs = [match for match in stated if match.trace.said and match.trace.origin != "lore"]
+    if (subject := wording.asked_about(text)) is not None:
+        in_time = (
+            [match for match in theirs if match.hit.in_span]
+            if wording.asks_what_was_said(text) and has_span
+            else theirs
         )
+        return [match.trace for match in in_time if _is_evidence(match, subject)], True
+    if wording.asks_what_was_said(text):
+        return [match.trace for match in theirs if (match.hit.in_span if has_span else match.hit.is_latest)], True
+    if naming := [match.trace for match in theirs if wording.asks_who(text, match.trace.said)]:
+        return naming, True
+    return [match.trace for match in stated if _bears_on(match, bool(_ASKS.search(text)), now)], False
 
 
-class Memory:
-    """One relationship's memory. It keeps the embeddings at hand, and picks up what other writers have added."""
-
-    def __init__(self, traces: Traces, embedder: Embedder) -> None:
-        self._traces, self._embedder = traces, embedder
-        self._index = _Index(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros((0, DIMENSIONS), np.float32))
-
-    async def search(self, query: str, limit: int) -> list[Trace]:
-        matches = await self._rank(query, await self._embedder.embed(query), limit)
-        return [match.trace for match in matches]
-
-    async def recall(self, text: str) -> Recalled:
-        """Only what the person stated, best first, and nothing where nothing is relevant."""
-        embedding = await self._embedder.embed(text)
-        stated = [
-            replace(match, trace=replace(match.trace, said=wording.statements(match.trace.said)))
-            for match in await self._rank(text, embedding, _CANDIDATES, stated_only=True)
-        ]
-        subject = wording.asked_about(text)
-        if subject is not None:
-            return Recalled(await self._evidence(subject, stated), embedding, asked=True)
-        if naming := [match.trace for match in stated if wording.asks_who(text, match.trace.said)]:
-            return Recalled(naming, embedding, asked=True)
-        relevant = [match for match in stated if match.similarity >= (_RELATED if match.shares_words else _ALIKE)]
-        return Recalled([match.trace for match in relevant if wording.content_words(match.trace.said)], embedding)
-
-    async def names(self) -> list[str]:
-        return wording.names_in(await self._traces.latest_said(_TRACES_SEARCHED_FOR_NAMES), _NAMES)
-
-    async def _evidence(self, subject: list[str], stated: list[Match]) -> list[Trace]:
-        if not subject:
-            return [match.trace for match in stated if wording.introduces(match.trace.said)]
-        words = wording.with_kin(subject)
-        if wording.is_kin(subject[0]):
-            forms = {*words, *(f"{word}s" for word in words)}
-            return [match.trace for match in stated if forms.intersection(wording.content_words(match.trace.said))]
-        mentions = await self._traces.matching(words, said_only=True)
-        return [match.trace for match in stated if match.trace.id in mentions or match.similarity >= _ALIKE]
-
-    async def _rank(self, query: str, embedding: Vector, limit: int, *, stated_only: bool = False) -> list[Match]:
-        index = await self._current_index()
-        if not len(index.ids):
-            return []
-        by_words = await self._traces.matching(wording.with_kin(wording.content_words(query)[:_QUERY_WORDS]))
-
-        def score() -> dict[int, float]:
-            similarity = index.vectors @ embedding
-            words = np.array([by_words.get(trace, 0.0) for trace in index.ids.tolist()], np.float32)
-            # The newer of two equals wins.
-            best = np.argsort(_standardized(similarity) + _standardized(words), kind="stable")[::-1]
-            # Before the limit, or a question that was often asked would crowd out its answer.
-            stated, asked = best[index.states[best]], best[~index.states[best]]
-            best = stated if stated_only else np.concatenate([stated, asked])
-            return {int(index.ids[row]): float(similarity[row]) for row in best[:limit]}
-
-        best = await asyncio.to_thread(score)
-        return [Match(trace, best[trace.id], trace.id in by_words) for trace in await self._traces.get(list(best))]
-
-    async def _current_index(self) -> _Index:
-        index = self._index
-        if added := await self._traces.embeddings_after(int(index.ids[-1]) if len(index.ids) else 0):
-            self._index = await asyncio.to_thread(index.extended, added)
-        return self._index
+def _stated(trace: Trace) -> Trace:
+    """Having asked about a sister is no evidence of one."""
+    return (
+        replace(trace, said=wording.statements(trace.said), replied="") if trace.said and trace.conversation else trace
+    )
 
 
-def _standardized(scores: Vector) -> Vector:
-    spread = scores.std()
-    return (scores - scores.mean()) / spread if spread > 0 else np.zeros_like(scores)
+def _is_evidence(match: Match, subject: list[str]) -> bool:
+    trace = match.trace
+    if not subject:
+        return trace.topic in ("name", "name/called") or (not trace.topic and wording.introduces(trace.said))
+    terms = terms_in(f"{trace.topic} {trace.page} {trace.said} {trace.label if trace.attachment else ''}")
+    if (
+        subject in (["live"], ["work"])
+        and any(map(kin.kin_of, wording.content_words(trace.said)))
+        and " i " not in f" {trace.said.lower()}"
+    ):
+        return False  # that is somebody else's home or job
+    mentioned = [not terms.isdisjoint(map(term_of, wording.broadened([word]))) for word in subject]
+    if mentioned[0] or kin.kin_of(subject[0]):
+        return mentioned[0]
+    return 2 * sum(mentioned) >= len(subject) or (match.hit.similarity >= _ANSWERS and not trace.topic)
+
+
+def _bears_on(match: Match, is_question: bool, now: datetime) -> bool:
+    hit = match.hit
+    if is_question and (hit.activation or (hit.in_span and hit.shares_words)):
+        return True
+    # What has faded still answers a question, but takes more than a shared word to come up unasked.
+    has_faded = (
+        not (is_question or match.trace.is_fact or match.trace.attachment) and strength_at(match.trace, now) < FADED
+    )
+    return hit.similarity >= (RELATED if hit.shares_words and not has_faded else ALIKE)
+
+
+def _duplicates(one: Trace, other: Trace, alike: bool) -> bool:
+    if one.topic and one.topic == other.topic:
+        return True
+    if not set(one.sources).isdisjoint(other.sources):
+        if "summary" in (one.origin, other.origin):
+            return True
+        fact, remark = (one, other) if one.is_fact else (other, one)
+        rest = terms_in(remark.said) - terms_in(f"{fact.said} {fact.quote} remember forget note")
+        if fact.is_fact and not remark.is_fact and not rest:
+            return True
+    return alike and one.label == other.label and wording.agree(one.text, other.text)
+
+
+def _standing(trace: Trace) -> tuple[bool, bool, float]:
+    return trace.is_fact, trace.origin != "summary", trace.at.timestamp() if trace.is_fact else 0

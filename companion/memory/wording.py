@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import regex
 
+from companion.memory import kin, times
+
 _WORD = re.compile(r"\w+")
 # A stop with no space after it is part of a dose, a price or an address.
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][\"'”’)]*(?=\s)|$)", re.MULTILINE)
@@ -20,26 +22,6 @@ _COMMON = frozenset(
         which who why will with would yeah yes you your""",
     )
 )
-# Embeddings put "sister" as near to "mom" as "mother" is, so words for people are matched by this table alone.
-_KIN = [
-    group.split()
-    for group in (
-        "mother mom mum mommy mummy mama ma mam",
-        "father dad daddy papa pa",
-        "grandmother grandma granny gran nana nan",
-        "grandfather grandpa grandad granddad",
-        "wife spouse",
-        "husband hubby spouse",
-        "dog puppy",
-        "cat kitten",
-        "children child kid kids son daughter",
-        "sibling siblings sister brother",
-        "parents parent mother mom mum father dad",
-        "pet pets dog puppy cat kitten",
-    )
-]
-_GENERAL_KIN = {"children", "child", "kid", "kids", "sibling", "siblings", "parents", "parent", "pet", "pets", "spouse"}
-_NAMED_KIN = {"aunt", "uncle", "cousin", "niece", "nephew", "grandson", "granddaughter", "boss", "friend", "partner"}
 
 _ASKS = re.compile(
     r"\b(?:(?:what|who|where|when|which|how old)(?:['’]?s| \w+ (?:is|was)| (?:is|was|are|were|does|did|do))"
@@ -47,8 +29,23 @@ _ASKS = re.compile(
     r"(?: (?:what|who|where|when|of|about|the (?:name|age) of))? my (?P<subject>[^.,!?]+)",
     re.IGNORECASE,
 )
+_ASKS_OF_SELF = re.compile(
+    r"\b(?:(?:where|what|who|when) (?:(?:do|did|am|was) i|i(?:['’]m)?) (?P<subject>live|work|born|allergic|study|grow)"
+    r"(?: to| up| for| as| at| now| again| these days)*\W*$|how (?P<age>old) am i)",
+    re.IGNORECASE,
+)
+_ASKS_OF_TALK = re.compile(
+    r"\bwhat (?:(?:did|have|was|were) (?:i|we)|(?:i|we)(?: was| were)?) "
+    r"(?:say|said|saying|tell you|told you|telling you|talk|talked|talking|mention|mentioned|discuss|discussed)\b"
+    r"(?P<subject>[^.!?]*)",
+    re.IGNORECASE,
+)
 _ASKS_WHO = re.compile(r"\bwho(?:['’]?s| is| was) (?P<name>\w+)(?: again)?\W*$", re.IGNORECASE)
-_ABOUT_THE_SUBJECT = {"name", "names", "named", "called", "old", "age", "favorite", "favourite"}
+ABOUT_THE_SUBJECT = {"name", "names", "named", "called", "old", "age", "favorite", "favourite"}
+_SAYS_NOTHING = {"last", "time", "before", "earlier", "previously", "other", "day"}
+_ALSO_MEANS = {"live": ("home", "moved"), "work": ("job",), "job": ("work",), "born": ("birthday",)}
+_NEGATION = re.compile(r"\b(?:not|no|never|nobody|nothing|cannot)\b|n['’]t\b", re.IGNORECASE)
+_SPEECH = re.compile(r"(?i:(?:oh|well|so|and|but|hey|okay|actually|sorry|anyway|also)\b\W*)*")
 _QUALIFIERS = {"older", "younger", "big", "little", "best", "new", "first", "eldest", "oldest", "youngest", "own"}
 _OPENS_QUESTION = re.compile(
     r"\W*(?:(?:so|and|but|hey|okay|well)\W+)*"
@@ -63,30 +60,52 @@ def content_words(text: str) -> list[str]:
     return list(dict.fromkeys(word for word in _WORD.findall(text.lower()) if word not in _COMMON))
 
 
-def with_kin(words: Iterable[str]) -> list[str]:
-    """The words, and the other words for the same relatives."""
-    found = list(words)
-    for word in list(found):
-        for group in _KIN:
-            if word in group and (word in _GENERAL_KIN or group[0] not in _GENERAL_KIN):
-                found += group
-    return list(dict.fromkeys(found))
-
-
-def is_kin(word: str) -> bool:
-    return word in _NAMED_KIN or any(word in group for group in _KIN)
+def broadened(words: Iterable[str]) -> list[str]:
+    """The words, and those that an answer might use in their place."""
+    return [each for word in words for each in (word, *kin.kinds_of(word), *_ALSO_MEANS.get(word, ()))]
 
 
 def asked_about(text: str) -> list[str] | None:
     """For a question of fact about the person's own life, the words of its subject: none for their own name."""
-    question = _ASKS.search(text)
+    if question := _ASKS_OF_SELF.search(text):
+        return [question["subject"].lower()] if question["subject"] else ["age"]
+    question = _ASKS.search(text) or _ASKS_OF_TALK.search(text)
     if not question:
         return None
-    words = content_words(question["subject"])
-    subject = [word for word in words if word not in _ABOUT_THE_SUBJECT | _QUALIFIERS]
-    if kin := [word for word in subject if is_kin(word) or is_kin(word.removesuffix("s"))]:
-        return [kin[0] if is_kin(kin[0]) else kin[0].removesuffix("s")]
+    words = [word for word in content_words(times.without_times(question["subject"])) if word not in _SAYS_NOTHING]
+    subject = [word for word in words if word not in ABOUT_THE_SUBJECT | _QUALIFIERS]
+    if relative := next(filter(None, map(kin.kin_of, subject)), None):
+        return [relative]
     return subject or ([] if "name" in words else words or None)
+
+
+def asks_what_was_said(text: str) -> bool:
+    return bool(_ASKS_OF_TALK.search(text))
+
+
+def is_calendar_word(name: str) -> bool:
+    return times.mentions_time(f"last {name}")
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))
+
+
+def marks_in(text: str) -> set[str]:
+    """Its names and numbers, in lower case: what must stay literal."""
+    numbers = (word for word in _WORD.findall(text) if any(map(str.isdigit, word)))
+    return set(_WORD.findall(" ".join([*names_in([text], len(text)), *numbers]).lower()))
+
+
+def agree(one: str, other: str) -> bool:
+    """Embeddings hardly tell Cara from Kara, or a thing from its denial."""
+    return marks_in(one) == marks_in(other) and is_negated(one) == is_negated(other)
+
+
+def as_sentence(clause: str) -> str:
+    """Without the "oh, and" that led into it."""
+    words = " ".join(_SPEECH.sub("", clause.strip(), count=1).split()).rstrip(",;") or clause.strip()
+    return f"{words[:1].upper()}{words[1:]}{'.' if words[-1:].isalnum() else ''}"
 
 
 def asks_who(question: str, said: str) -> bool:
@@ -104,7 +123,7 @@ def statements(text: str) -> str:
     return " ".join(
         sentence
         for sentence in sentences(text)
-        if not (_OPENS_QUESTION.match(sentence) or _ASKS.search(sentence))
+        if not (_OPENS_QUESTION.match(sentence) or _ASKS.search(sentence) or _ASKS_OF_TALK.search(sentence))
         and not (sentence.endswith("?") and not re.search(r"\b(my|i)\b", sentence, re.IGNORECASE))
     )
 
@@ -122,9 +141,12 @@ def names_in(texts: Iterable[str], limit: int) -> list[str]:
 
 def from_best_sentence(text: str, query: str) -> str:
     """The text from its sentence that has most in common with the query."""
-    wanted = set(with_kin(content_words(query)))
-    found = _SENTENCE.finditer(text)
-    best = max(found, key=lambda sentence: len(wanted.intersection(content_words(sentence[0]))), default=None)
+
+    def meant(words: Iterable[str]) -> set[str]:
+        return {kin.kin_of(word) or word for word in words}
+
+    wanted, found = meant(broadened(content_words(query))), _SENTENCE.finditer(text)
+    best = max(found, key=lambda sentence: len(wanted & meant(content_words(sentence[0]))), default=None)
     return text[best.start() if best else 0 :]
 
 

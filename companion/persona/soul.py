@@ -1,11 +1,11 @@
-"""A companion's character, read from its SOUL.md."""
+"""A companion's character, read from its workspace: SOUL.md and the optional files beside it."""
 
 import difflib
 import re
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from frontmatter.default_handlers import YAMLHandler
@@ -13,6 +13,8 @@ from frontmatter.default_handlers import YAMLHandler
 from companion.errors import KithError
 from companion.persona.hexaco import Hexaco
 from companion.persona.lines import Lines
+
+T = TypeVar("T")
 
 _MAX_BYTES = 200_000
 
@@ -27,14 +29,27 @@ class Soul:
     voice: str | None = None
     hard_limits: tuple[str, ...] = ()
     lines: Lines = field(default_factory=Lines)
+    lore: tuple[str, ...] = ()
 
 
 def read_soul(file: Path) -> Soul:
     """The folder's name is the companion's slug."""
+    soul = _read(file, lambda text: _parse(file.parent.name.lower(), text))
+    beside = sorted(each for pattern in ("*", "*/*", "*/*/*") for each in file.parent.glob(pattern) if each.is_file())
+
+    def bodies(pattern: str) -> list[str]:
+        named = (each for each in beside if re.fullmatch(pattern, each.relative_to(file.parent).as_posix().lower()))
+        return [_read(each, lambda text: _split(text.strip())[1].strip() if text.strip() else "") for each in named]
+
+    parts = [soul.character, *bodies(r"identity\.md"), *bodies(r"style\.md"), *bodies(r"skills/[^/]+/skill\.md")]
+    return replace(soul, character="\n\n".join(filter(None, parts)), lore=tuple(bodies(r"lore/[^/]+\.md")))
+
+
+def _read(file: Path, parse: Callable[[str], T]) -> T:
     try:
         if file.stat().st_size > _MAX_BYTES:
             raise KithError(f"It is larger than {_MAX_BYTES // 1000} kB. Shorten it.")
-        return _parse(file.parent.name.lower(), file.read_text(encoding="utf-8-sig"))
+        return parse(file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise KithError(f"{file}: It is not UTF-8 text. Save it as UTF-8.") from error
     except (yaml.YAMLError, ValueError) as error:  # an impossible date is a ValueError

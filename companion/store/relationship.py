@@ -1,43 +1,42 @@
 """What one companion holds about one person. Every query here is scoped to that pair."""
 
-import re
-from dataclasses import asdict, dataclass, fields
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from companion.errors import KithError
 from companion.llm.model import Message
 from companion.store.database import Database
-from companion.store.records import Channel, StoredMessage
+from companion.store.people import count_change, person_handle
+from companion.store.records import Channel, StoredMessage, Trace, trace_row
 from companion.store.schema import conversations, messages, people, relationships, traces
 
-OWNER = "me"
-
-_HANDLE = re.compile(r"\+[1-9][0-9]{1,14}|\w[\w.@-]{0,63}")
 _RESUMED_BLOCKS = 1000
-
-
-def person_handle(name: str) -> str:
-    handle = name.strip().lower()
-    if not _HANDLE.fullmatch(handle):
-        raise KithError("A person is a number such as +15555550100, or up to 64 letters, digits and . _ - @.")
-    return handle
+_PAGE = 500
+_STORED = [{**conversations.c, **messages.c}[field.name] for field in fields(StoredMessage)]
 
 
 @dataclass(frozen=True)
 class Relationship:
     database: Database
     id: int
+    person_id: int
+    companion: str
+    person: str
 
     @classmethod
     async def find(cls, database: Database, companion: str, person: str) -> "Relationship | None":
         pair = (relationships.c.companion == companion) & (people.c.handle == person_handle(person))
-        found = await database.rows(sa.select(relationships.c.id).join(people).where(pair))
-        return cls(database, found[0].id) if found else None
+        return next(iter(await cls.where(database, pair)), None)
+
+    @classmethod
+    async def where(cls, database: Database, condition: sa.ColumnElement[bool]) -> list["Relationship"]:
+        pairs = sa.select(*relationships.c["id", "person_id", "companion"], people.c.handle).join(people)
+        return [cls(database, *row) for row in await database.rows(pairs.where(condition))]
 
     @classmethod
     async def begin(cls, database: Database, companion: str, person: str, now: datetime) -> "Relationship":
@@ -45,30 +44,50 @@ class Relationship:
         handle = person_handle(person)
 
         async def add(connection: AsyncConnection) -> None:
-            await connection.execute(insert(people).values(handle=handle, created_at=now).on_conflict_do_nothing())
+            stranger = database.insert(people).values(handle=handle, created_at=now)
+            await connection.execute(stranger.on_conflict_do_nothing())
             person_id = sa.select(people.c.id).where(people.c.handle == handle).scalar_subquery()
-            new = insert(relationships).values(person_id=person_id, companion=companion, preferences={}, created_at=now)
-            await connection.execute(new.on_conflict_do_nothing())
+            new = database.insert(relationships).values(person_id=person_id, companion=companion)
+            await connection.execute(new.values(preferences={}, created_at=now).on_conflict_do_nothing())
 
         while not (found := await cls.find(database, companion, handle)):
             await database.run(add)
         return found
+
+    async def circle(self) -> list["Relationship"]:
+        """This one, and the person's others if they share their memory between companions."""
+        others = (relationships.c.person_id == self.person_id) & people.c.shares_memory
+        return await self.where(self.database, (relationships.c.id == self.id) | others)
 
     async def preferences(self) -> dict[str, Any]:
         rows = await self.database.rows(sa.select(relationships.c.preferences).where(relationships.c.id == self.id))
         return dict(rows[0].preferences)
 
     async def prefer(self, **changes: Any) -> None:
-        merged = sa.func.json_patch(relationships.c.preferences, sa.literal(changes, sa.JSON))
-        await self.database.rows(relationships.update().where(relationships.c.id == self.id).values(preferences=merged))
+        async def merge(connection: AsyncConnection) -> None:
+            this = relationships.update().where(relationships.c.id == self.id)
+            # Read by a write, which keeps other writers out until the end.
+            held = await connection.scalar(this.values(companion=self.companion).returning(relationships.c.preferences))
+            await connection.execute(this.values(preferences={**(held or {}), **changes}))
+
+        await self.database.run(merge)
 
     async def start_conversation(self, channel: Channel, now: datetime) -> int:
         new = conversations.insert().values(relationship_id=self.id, channel=channel, started_at=now)
         return int((await self.database.rows(new.returning(conversations.c.id)))[0].id)
 
     async def end_conversation(self, conversation: int, now: datetime) -> None:
-        this = (conversations.c.id == conversation) & (conversations.c.relationship_id == self.id)
-        await self.database.rows(conversations.update().where(this).values(ended_at=now))
+        await self.database.rows(conversations.update().where(self._is(conversation)).values(ended_at=now, known=None))
+
+    async def known_in(self, conversation: int) -> str | None:
+        """What its system prompt says of the person. None at first, and once that is outdated."""
+        rows = await self.database.rows(sa.select(conversations.c.known).where(self._is(conversation)))
+        return rows[0].known if rows else None
+
+    async def keep_known(self, conversation: int, known: str, epoch: int) -> None:
+        """Unless something was forgotten or corrected since `epoch`."""
+        still = sa.exists().where(people.c.id == self.person_id, people.c.epoch == epoch)
+        await self.database.rows(conversations.update().where(self._is(conversation), still).values(known=known))
 
     async def recent_conversation(self, channel: Channel, since: datetime) -> int | None:
         latest = self._latest(messages.c.conversation_id).where(conversations.c.channel == channel)
@@ -83,43 +102,66 @@ class Relationship:
 
     async def messages(self, limit: int = 200, before: str | None = None) -> list[StoredMessage]:
         """The latest ones, or the latest before the message with that id, oldest first."""
-        columns = {**conversations.c, **messages.c}
-        query = self._latest(*(columns[field.name] for field in fields(StoredMessage)))
-        query = query.where(messages.c.text != "").limit(limit)
+        query, order = self._latest(*_STORED).where(messages.c.text != "").limit(limit), messages.c["at", "position"]
         if before is not None:
-            anchor = await self.database.rows(self._latest(messages.c.position).where(messages.c.id == before))
+            anchor = await self.database.rows(self._latest(*order).where(messages.c.id == before))
             if not anchor:
                 raise KithError("'before' names no message of this relationship.")
-            query = query.where(messages.c.position < anchor[0].position)
-        return [StoredMessage(**row._asdict()) for row in reversed(await self.database.rows(query))]
+            query = query.where(sa.tuple_(*order) < tuple(anchor[0]))
+        return [StoredMessage(*row) for row in reversed(await self.database.rows(query))]
 
-    async def add_said(self, conversation: int, said: StoredMessage, embedding: bytes | None) -> int | None:
-        """Stores the person's words and, given their embedding, the exchange's trace: both outlive a crash."""
+    async def said_in(self, conversation: int, limit: int) -> list[StoredMessage]:
+        """The person's latest messages, oldest first."""
+        query = self._latest(*_STORED).where(messages.c.conversation_id == conversation, messages.c.role == "user")
+        return [StoredMessage(*row) for row in reversed(await self.database.rows(query.limit(limit)))]
+
+    async def unreflected(self, limit: int) -> list[StoredMessage]:
+        """The oldest first."""
+        query = self._latest(*_STORED).where(messages.c.reflected == sa.false()).order_by(None)
+        return [
+            StoredMessage(*row) for row in await self.database.rows(query.order_by(messages.c.position).limit(limit))
+        ]
+
+    async def all_messages(self) -> AsyncIterator[list[tuple[int, StoredMessage]]]:
+        """A page at a time, in the order that they were stored, each after its conversation's id."""
+        query = self._latest(messages.c.position, messages.c.conversation_id, *_STORED).order_by(None)
+        query, position = query.order_by(messages.c.position).limit(_PAGE), 0
+        while rows := await self.database.rows(query.where(messages.c.position > position)):
+            yield [(conversation, StoredMessage(*stored)) for _, conversation, *stored in rows]
+            position = rows[-1].position
+
+    async def add_said(self, conversation: int, said: StoredMessage, episode: Trace | None) -> int | None:
+        """Stores the person's words and the exchange's trace: both outlive a crash."""
 
         async def add(connection: AsyncConnection) -> int | None:
-            await connection.execute(self._insert(conversation, said))
-            if embedding is None:
+            revision = await count_change(connection, self.person_id)
+            await connection.execute(messages.insert(), self.message_row(conversation, said))
+            if episode is None:
                 return None
-            trace = traces.insert().values(relationship_id=self.id, type="episodic", strength=1.0, replied="")
-            trace = trace.values(said=said.text, at=said.at, sources=[said.id], embedding=embedding)
-            return int(await connection.scalar(trace.returning(traces.c.id)) or 0)
+            row = trace_row(episode) | {"relationship_id": self.id, "conversation": conversation, "revision": revision}
+            return int(await connection.scalar(traces.insert().returning(traces.c.id), row) or 0)
 
         return await self.database.run(add)
 
     async def add_reply(self, conversation: int, reply: StoredMessage, trace: int | None = None) -> None:
         async def add(connection: AsyncConnection) -> None:
-            await connection.execute(self._insert(conversation, reply))
-            if trace is not None and reply.text:
-                this = (traces.c.id == trace) & (traces.c.relationship_id == self.id)
-                sources = sa.func.json_insert(traces.c.sources, "$[#]", reply.id)
-                await connection.execute(traces.update().where(this).values(replied=reply.text, sources=sources))
+            revision = await count_change(connection, self.person_id)
+            await connection.execute(messages.insert(), self.message_row(conversation, reply))
+            this = (traces.c.id == trace) & (traces.c.relationship_id == self.id)
+            if reply.text and (sources := await connection.scalar(sa.select(traces.c.sources).where(this))):
+                answered = traces.update().where(this).values(replied=reply.text, sources=[*sources, reply.id])
+                await connection.execute(answered.values(revision=revision))
 
         await self.database.run(add)
 
-    def _insert(self, conversation: int, message: StoredMessage) -> sa.Insert:
-        values = {name: value for name, value in asdict(message).items() if name in messages.c}
-        return messages.insert().values(relationship_id=self.id, conversation_id=conversation, **values)
+    def message_row(self, conversation: int, message: StoredMessage) -> dict[str, Any]:
+        values = {name: value for name, value in vars(message).items() if name in messages.c}
+        return {"relationship_id": self.id, "conversation_id": conversation, **values}
+
+    def _is(self, conversation: int) -> sa.ColumnElement[bool]:
+        return (conversations.c.id == conversation) & (conversations.c.relationship_id == self.id)
 
     def _latest(self, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
         query = sa.select(*columns).select_from(messages.join(conversations))
-        return query.where(messages.c.relationship_id == self.id).order_by(messages.c.position.desc())
+        newest_first = messages.c.at.desc(), messages.c.position.desc()
+        return query.where(messages.c.relationship_id == self.id).order_by(*newest_first)

@@ -1,22 +1,8 @@
 """The tables as they are today. Any change here needs a migration beside it."""
 
-from datetime import UTC, datetime
-
 import sqlalchemy as sa
 
-
-class UtcTime(sa.TypeDecorator[datetime]):
-    """SQLite forgets time zones, so times are stored in UTC and come back aware."""
-
-    impl = sa.DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
-
+from companion.store.column_types import Embedding, UtcTime, Words
 
 metadata = sa.MetaData()
 
@@ -31,6 +17,11 @@ people = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("handle", sa.Text, nullable=False, unique=True),
     sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("time_zone", sa.Text),
+    sa.Column("shares_memory", sa.Boolean, nullable=False, default=False),
+    # Caches check these. Any change to their traces counts in `version`; one that outdates a prompt, in `epoch` too.
+    sa.Column("version", sa.Integer, nullable=False, default=0),
+    sa.Column("epoch", sa.Integer, nullable=False, default=0),
     sqlite_autoincrement=True,
 )
 
@@ -54,6 +45,8 @@ conversations = sa.Table(
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("started_at", UtcTime, nullable=False),
     sa.Column("ended_at", UtcTime),
+    # What its system prompt says of the person, so that a resumed prompt has the same bytes.
+    sa.Column("known", Words),
     sqlite_autoincrement=True,
 )
 
@@ -65,13 +58,17 @@ messages = sa.Table(
     _owned_by("conversation_id", "conversations"),
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("role", sa.Text, nullable=False),
-    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("text", Words, nullable=False),
     sa.Column("at", UtcTime, nullable=False),
     sa.Column("interrupted", sa.Boolean, nullable=False),
     # The exchange as the model saw it, with notes and tool calls, so that a resumed prompt has the same bytes.
     sa.Column("block", sa.JSON(none_as_null=True)),
     sa.Column("timings", sa.JSON(none_as_null=True)),
+    sa.Column("speaker", Words, nullable=False),
+    sa.Column("reflected", sa.Boolean, nullable=False),
     sa.UniqueConstraint("relationship_id", "id", name="one_message_per_id"),
+    sa.Index("messages_by_time", "relationship_id", "at", "position"),
+    sa.Index("messages_to_reflect_on", "relationship_id", "reflected"),
     sqlite_autoincrement=True,
 )
 
@@ -81,13 +78,45 @@ traces = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     _owned_by("relationship_id", "relationships"),
     sa.Column("type", sa.Text, nullable=False),
-    # Kept apart, so that nothing the companion made up can pass for something that the person said.
-    sa.Column("said", sa.Text, nullable=False),
-    sa.Column("replied", sa.Text, nullable=False),
+    *(sa.Column(name, Words, nullable=False) for name in ("said", "replied", "label", "quote", "topic", "page")),
+    *(sa.Column(name, sa.Float, nullable=False) for name in ("strength", "stability", "intensity", "valence")),
+    *(sa.Column(name, UtcTime) for name in ("used_at", "due_at", "superseded_at")),
+    sa.Column("origin", sa.Text, nullable=False),
     sa.Column("at", UtcTime, nullable=False),
-    sa.Column("strength", sa.Float, nullable=False),
     sa.Column("sources", sa.JSON, nullable=False),
-    sa.Column("embedding", sa.LargeBinary, nullable=False),
+    sa.Column("conversation", sa.Integer),
+    sa.Column("attachment", sa.Text),
+    sa.Column("embedding", Embedding, nullable=False),
+    # The person's `version` when it last changed.
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Index("traces_by_revision", "relationship_id", "revision", "id"),
+    sa.Index("traces_by_type", "relationship_id", "type"),
+    sqlite_autoincrement=True,
+)
+
+attachments = sa.Table(
+    "attachments",
+    metadata,
+    sa.Column("position", sa.Integer, primary_key=True),
+    _owned_by("relationship_id", "relationships"),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("name", Words, nullable=False),
+    sa.Column("at", UtcTime, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    _owned_by("relationship_id", "relationships"),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("due_at", UtcTime, nullable=False, index=True),
+    sa.Column("leased_until", UtcTime),
+    sa.Column("requests", sa.Integer, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.UniqueConstraint("relationship_id", "kind", name="one_job_of_a_kind"),
     sqlite_autoincrement=True,
 )
 

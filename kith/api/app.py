@@ -10,13 +10,15 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, status
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from companion.errors import KithError
 from companion.store.stream_tokens import StreamTokens
+from kith.api.body_limits import BodyLimits
 from kith.api.calls import call_routes
+from kith.api.memories import memory_routes
 from kith.api.messages import message_routes
 from kith.api.page import page_routes
+from kith.api.people import people_routes
 from kith.home import Home
 from kith.mind import Mind, now, open_mind
 from kith.speech import open_switchboard
@@ -24,8 +26,6 @@ from telephony.callers import Doorkeeper
 from telephony.routes import twilio_routes
 from voice.lines.webrtc import use_loopback_only
 from voice.switchboard import Switchboard
-
-_MAX_BODY_BYTES = 256_000
 
 
 @asynccontextmanager
@@ -40,7 +40,7 @@ async def open_app(home: Home, loopback: bool) -> AsyncIterator[FastAPI]:
 def create_app(home: Home, mind: Mind, switchboard: Switchboard) -> FastAPI:
     settings, telephony = home.settings, home.settings.telephony
     app = FastAPI(title="Kith", version=version("kith"), openapi_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_MAX_BODY_BYTES)
+    app.add_middleware(BodyLimits)
     app.add_exception_handler(KithError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
 
@@ -57,6 +57,8 @@ def create_app(home: Home, mind: Mind, switchboard: Switchboard) -> FastAPI:
 
     api = APIRouter(prefix="/api", dependencies=[Depends(owner)])
     api.include_router(message_routes(mind))
+    api.include_router(memory_routes(mind))
+    api.include_router(people_routes(mind, switchboard))
     api.include_router(call_routes(mind, switchboard, settings.webrtc))
     app.include_router(api)
     doorkeeper = Doorkeeper(

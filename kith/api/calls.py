@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from aiortc import RTCIceServer
 from fastapi import APIRouter, Body
 
-from companion.store.relationship import person_handle
+from companion.store.people import person_handle
 from kith.api.pair import PAIR, companion_named
 from kith.mind import Mind
 from kith.settings.schema import Webrtc, revealed

@@ -1,4 +1,4 @@
-"""Writing to a companion, and reading what it holds."""
+"""Writing to a companion, and reading the transcript."""
 
 import json
 from collections.abc import AsyncGenerator
@@ -6,12 +6,15 @@ from contextlib import aclosing
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query
+from fastapi.encoders import jsonable_encoder
 from sse_starlette import EventSourceResponse
 
-from companion.companion import MAX_MESSAGE_CHARACTERS, Companion, checked_message
-from companion.events import Done, Event, Failure, Text, ToolUse
-from companion.store.records import StoredMessage, Trace
-from companion.store.relationship import Relationship, person_handle
+from companion.companion import Companion, checked_message
+from companion.events import Done, Event, Failure, MemoryFormed, Text, ToolUse
+from companion.store.people import person_handle
+from companion.store.records import StoredMessage
+from companion.store.relationship import Relationship
+from kith.api.memories import memory_fields
 from kith.api.pair import PAIR, companion_named
 from kith.mind import Mind
 from voice.reports import problem
@@ -40,18 +43,6 @@ def message_routes(mind: Mind) -> APIRouter:
         found = await relationship.messages(limit, before) if relationship else []
         return {"messages": [_message(each) for each in found]}
 
-    @router.get(f"{PAIR}/recall")
-    async def recall(
-        slug: str,
-        person: str,
-        q: Annotated[str, Query(min_length=1, max_length=MAX_MESSAGE_CHARACTERS)],
-        limit: Annotated[int, Query(ge=1, le=200)] = 10,
-    ) -> dict[str, Any]:
-        companion = companion_named(mind, slug)
-        relationship = await Relationship.find(mind.database, companion.soul.slug, person)
-        found = await companion.memory(relationship).search(q, limit) if relationship else []
-        return {"memories": [_memory(each) for each in found]}
-
     return router
 
 
@@ -60,7 +51,7 @@ async def _events(companion: Companion, person: str, text: str) -> AsyncGenerato
         async with aclosing(companion.chat(person, text)) as events:
             async for event in events:
                 if fields := _event(event):
-                    yield json.dumps(fields)
+                    yield json.dumps(jsonable_encoder(fields))
     except Exception as error:
         yield json.dumps(_event(Failure(problem(error).message)))
 
@@ -71,6 +62,13 @@ def _event(event: Event | Done) -> dict[str, Any] | None:
             return {"type": "text", "text": text, "bubble": bubble}
         case ToolUse(name, state):
             return {"type": "tool", "name": name, "state": state}
+        case MemoryFormed(trace):
+            return {
+                "type": "memory_formed",
+                "id": str(trace.id),
+                "text": trace.text,
+                "memory": memory_fields(trace, trace.at),
+            }
         case Failure(message):
             return {"type": "error", "message": message}
         case Done(bubbles):
@@ -79,9 +77,5 @@ def _event(event: Event | Done) -> dict[str, Any] | None:
 
 
 def _message(message: StoredMessage) -> dict[str, Any]:
-    return {name: getattr(message, name) for name in ("id", "role", "text", "at", "channel", "interrupted", "timings")}
-
-
-def _memory(trace: Trace) -> dict[str, Any]:
-    kept = {name: getattr(trace, name) for name in ("type", "at", "strength", "sources")}
-    return {"id": str(trace.id), "text": trace.said, **kept}
+    names = "id", "role", "text", "at", "channel", "interrupted", "timings", "speaker"
+    return {name: getattr(message, name) for name in names}

@@ -38,6 +38,7 @@ async def run_suite(
 def table_of(name: str, figures: dict[str, Figures]) -> Table:
     own, *peers = figures.values()
     table = Table(name, *figures, *(["Ratio"] if peers else []))
+    peers = peers[:1]
     for column in table.columns[1:]:
         column.justify = "right"
     for measure, value in own.items():

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from companion.errors import KithError
-from kith.cli import bench, chat, dial, models, serve, talk
+from kith.cli import bench, chat, dial, memory, models, serve, talk
 from kith.cli.terminal import say_error, start_logging
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 for command in (serve.serve, talk.talk, chat.chat, dial.dial, bench.bench):
     app.command()(command)
+app.add_typer(memory.app, name="memory")
 app.add_typer(models.app, name="models")
 
 

@@ -17,20 +17,23 @@ class Name(StrEnum):
     barge_in = "barge-in"
     stories = "stories"
     crowd = "crowd"
+    memory = "memory"
 
 
 def bench(
     name: Annotated[Name, typer.Argument(case_sensitive=False)],
     data: Annotated[
         Path,
-        typer.Option(metavar="FOLDER", exists=True, file_okay=False, help="Recordings, with manifest.jsonl files."),
+        typer.Option(metavar="FOLDER", exists=True, file_okay=False, help="Recordings, or LoCoMo's locomo*.json."),
     ],
-    limit: Annotated[int | None, typer.Option(min=1, help="Use at most this many recordings of each kind.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Use at most this many recordings of each kind, or conversations.")
+    ] = None,
     peer: Annotated[bool, typer.Option(help="Also measure stock Pipecat.")] = True,
     embedded: Annotated[bool, typer.Option("--embedded", help="Use the embedded model, and so no peer.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Measure Kith beside stock Pipecat, over simulated phone calls in real time. Run nothing else meanwhile."""
+    """Measure Kith beside stock Pipecat in real-time calls, or beside plain searches. Run nothing else meanwhile."""
     from rich.console import Console
 
     from kith.bench.recordings import Recordings
@@ -39,8 +42,15 @@ def bench(
 
     if embedded and name in (Name.barge_in, Name.stories):
         raise KithError(f"'{name}' needs the paced model's story. Leave --embedded out.")
-    say_aside("The calls run in real time, so this takes some minutes. --limit shortens it.")
-    figures = asyncio.run(run_suite(name, load_settings(), Recordings(data, limit), peer and not embedded, embedded))
+    if name == Name.memory:
+        from kith.bench.memory import run_memory
+
+        figures = asyncio.run(run_memory(load_settings(), data, limit))
+    else:
+        say_aside("The calls run in real time, so this takes some minutes. --limit shortens it.")
+        figures = asyncio.run(
+            run_suite(name, load_settings(), Recordings(data, limit), peer and not embedded, embedded)
+        )
     if as_json:
         typer.echo(json.dumps(figures, indent=2))
     else:

@@ -12,10 +12,12 @@ from kith.cli.terminal import CompanionOption, PersonOption, open_home, plain, s
 if TYPE_CHECKING:
     from companion.companion import Companion
 
+_REFLECTING_SECONDS = 60
+
 
 def chat(companion: CompanionOption = None, person: PersonOption = "me") -> None:
     """Write to the companion, a message a line, from the keyboard or a pipe. Needs no server."""
-    from companion.store.relationship import person_handle
+    from companion.store.people import person_handle
     from kith.mind import open_mind
     from kith.models import Models
 
@@ -31,6 +33,7 @@ def chat(companion: CompanionOption = None, person: PersonOption = "me") -> None
                 say_aside(f"{mind.default.soul.name} is an AI, and remembers what you write. Ctrl-D leaves.")
             for line in _lines():
                 failed |= not runner.run(_exchange(mind.default, handle, line))
+            runner.run(_reflect(mind.default, handle))
         finally:
             runner.run(opened.aclose())
     if failed and not sys.stdin.isatty():
@@ -48,6 +51,21 @@ def _lines() -> Iterator[str]:
             if line := input("You: ").strip():
                 yield line
     typer.echo()
+
+
+async def _reflect(companion: "Companion", person: str) -> None:
+    """Somebody who only ever chats has no server to do this later."""
+    from companion.memory.worker import Worker
+    from companion.store.jobs import schedule
+    from companion.store.relationship import Relationship
+
+    if relationship := await Relationship.find(companion.database, companion.soul.slug, person):
+        await schedule(relationship, "reflect", companion.now())
+        if sys.stdin.isatty():
+            say_aside("Thinking the talk over. Ctrl-C leaves that for next time.")
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_REFLECTING_SECONDS):
+                await Worker({companion.soul.slug: companion}).drain()
 
 
 async def _exchange(companion: "Companion", person: str, text: str) -> bool:

@@ -34,7 +34,7 @@ def dial(
     You speak through the microphone, unless you give lines or recordings. Then each is said once the companion has
     finished, and what it answered is printed. A line may also be /play FILE.wav, /press KEYS or /wait SECONDS.
     """
-    from companion.store.relationship import person_handle
+    from companion.store.people import person_handle
     from kith.cli.dialled_call import DialledCall, parse_step
     from kith.settings.schema import http_url
     from telephony.callers import DIALLED_BY, phone_number

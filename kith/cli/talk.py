@@ -20,7 +20,7 @@ def talk(
     person: PersonOption = "me",
 ) -> None:
     """Talk through the microphone and the speaker. Needs no server. Say goodbye, or press Ctrl-C, to end."""
-    from companion.store.relationship import person_handle
+    from companion.store.people import person_handle
     from voice.audio import check_writable, read_sound
     from voice.lines.devices import check_devices
 

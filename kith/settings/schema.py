@@ -76,6 +76,8 @@ class Llm(Table):
     api_base: Url | None = None
     api_key: SecretStr | None = None
     timeout_seconds: float = Field(default=20, gt=0)
+    tools: bool = True
+    vision_model: str | None = None
     embedded: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 

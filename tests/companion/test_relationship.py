@@ -1,14 +1,18 @@
 import asyncio
+from dataclasses import replace
 from datetime import timedelta, timezone
 
 import pytest
 import sqlalchemy as sa
 
 from companion import KithError
+from companion.memory.strength import formed
 from companion.store import schema
+from companion.store.people import person_handle
 from companion.store.records import StoredMessage
-from companion.store.relationship import Relationship, person_handle
-from companion.store.traces import Traces
+from companion.store.relationship import Relationship
+from companion.store.traces import Change, Traces
+from tests.postgres import ON_BOTH
 
 
 @pytest.mark.parametrize(("name", "handle"), [(" Me ", "me"), ("+15555550100", "+15555550100"), ("Zoë.B", "zoë.b")])
@@ -22,22 +26,26 @@ def test_a_name_that_is_no_handle_is_refused(name):
         person_handle(name)
 
 
+@ON_BOTH
 async def test_looking_for_a_stranger_makes_nobody(database):
     assert await Relationship.find(database, "alice", "cara") is None
     assert await database.rows(sa.select(schema.people)) == []
 
 
+@ON_BOTH
 async def test_first_meetings_at_the_same_moment_make_one_relationship(database, clock):
     begun = await asyncio.gather(*(Relationship.begin(database, "alice", "cara", clock()) for _ in range(6)))
     assert len({each.id for each in begun}) == 1
 
 
+@ON_BOTH
 async def test_preferences_are_merged(relationship):
     await relationship.prefer(speed=0.8, pauses=[1, 2])
     await relationship.prefer(pauses=[3])
     assert await relationship.preferences() == {"speed": 0.8, "pauses": [3]}
 
 
+@ON_BOTH
 async def test_messages_are_paged_backwards_and_come_back_as_they_were_stored(relationship, clock):
     at = clock().astimezone(timezone(timedelta(hours=-5)))
     conversation = await relationship.start_conversation("phone", at)
@@ -49,16 +57,23 @@ async def test_messages_are_paged_backwards_and_come_back_as_they_were_stored(re
 
 
 @pytest.mark.parametrize("pair", [("alice", "cara"), ("bob", "me")])
-async def test_another_pair_can_neither_read_nor_change_a_relationship(database, relationship, clock, pair):
+@ON_BOTH
+async def test_another_pair_can_neither_read_nor_change_a_relationship(database, relationship, embedder, clock, pair):
     conversation = await relationship.start_conversation("text", clock())
     said = StoredMessage("user", "secret", clock(), "text", block=[{"role": "user", "content": "secret"}])
-    trace = await relationship.add_said(conversation, said, b"")
+    [fact] = await embedder.embedded([formed("semantic", "secret", clock(), sources=[said.id])])
+    trace = await relationship.add_said(conversation, said, fact)
     other = await Relationship.begin(database, *pair, clock())
     traces = Traces(other)
 
     assert await other.messages() == await other.history(conversation) == []
-    assert await traces.get([trace]) == await traces.embeddings_after(0) == await traces.latest_said(5) == []
-    assert await traces.matching(["secret"]) == {}
+    assert await traces.get([trace]) == await traces.facts() == await traces.latest_said(5) == await traces.ids() == []
+    assert [page async for page in traces.changed(relationship.id)] == await other.unreflected(5) == []
+    stolen = replace(fact, id=trace, said="changed")
+    await traces.apply(Change(altered=[stolen], removed=[stolen], redacted=[replace(said, text="changed")]))
+    assert [each.text for each in [*await relationship.messages(), *await Traces(relationship).facts()]] == [
+        "secret"
+    ] * 2
     assert await other.recent_conversation("text", clock()) is None
     with pytest.raises(KithError, match="no message"):
         await other.messages(before=said.id)
@@ -67,14 +82,14 @@ async def test_another_pair_can_neither_read_nor_change_a_relationship(database,
     assert [each.replied for each in await Traces(relationship).get([trace])] == [""]
 
 
-async def test_the_word_index_follows_replies_and_the_removal_of_a_person(database, relationship, clock):
-    conversation, traces = await relationship.start_conversation("text", clock()), Traces(relationship)
-    trace = await relationship.add_said(conversation, StoredMessage("user", "Cafés", clock(), "text"), b"")
-    await relationship.add_reply(conversation, StoredMessage("assistant", "Ferns", clock(), "text"), trace)
-    assert list(await traces.matching(["cafe"], said_only=True)) == list(await traces.matching(["fern"])) == [trace]
-    assert await traces.matching(["fern", 'x" OR "cafe', "caf*"], said_only=True) == {}
+@ON_BOTH
+async def test_a_trace_comes_back_as_it_was_stored(relationship, embedder, clock):
+    [fact] = await embedder.embedded([formed("prospective", "Zoë’s exam", clock(), due_at=clock(), sources=["a"])])
+    [stored] = await Traces(relationship).apply(Change(added=[fact]))
+    assert await Traces(relationship).get([stored]) == [replace(fact, id=stored)]
 
-    await database.rows(schema.people.delete())
 
-    assert await database.rows(sa.select(schema.messages)) == []
-    assert await database.rows(sa.text("SELECT rowid FROM trace_words('cafe OR fern')")) == []
+@ON_BOTH
+async def test_writers_at_the_same_moment_lose_nothing(relationship):
+    await asyncio.gather(*(relationship.prefer(**{f"key{number}": number}) for number in range(8)))
+    assert len(await relationship.preferences()) == 8

@@ -59,7 +59,7 @@ async def test_confirmed_words_can_be_recalled_though_no_reply_followed(call, tr
 
 async def test_only_the_words_that_were_heard_are_kept_anywhere(model, call, say, transcript):
     model.will_say("Roses need sun. Ferns need shade.")
-    await say("I love gardens.", heard="Roses need")
+    await say("Gardens are nice.", heard="Roses need")
     (trace,) = await call.memory.search("gardens", 5)
     assert trace.replied == call.session.messages()[-1]["content"] == (await transcript())[-1][1] == "Roses need"
     assert trace.sources == [message.id for message in await call.relationship.messages()]

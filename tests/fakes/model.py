@@ -28,6 +28,8 @@ class ScriptedModel:
     def __init__(self, *answers):
         self.requests = []
         self.refused = []
+        # A request for a schema's JSON is answered by `reflect`, outside the script.
+        self.reflections, self.reflect = [], lambda _: '{"facts": []}'
         self.streaming = self.stopped_early = 0
         self.will_say(*answers or ["All right then."])
 
@@ -45,6 +47,13 @@ class ScriptedModel:
         except BadRequestError as error:
             self.refused.append(error)
             raise
+        if "response_format" in options:
+            self.reflections.append(messages[-1]["content"])
+            answer = self.reflect(messages[-1]["content"])
+            yield (answer := await answer if asyncio.iscoroutine(answer) else answer)
+            yield Step({"role": "assistant", "content": answer})
+            return
+        self.tools = [each["function"]["name"] for each in tools]
         self.requests.append(copy.deepcopy(list(messages)))
         # A one-token request only warms the cache, and is no part of the script.
         answer = Answer("Hi") if options.get("max_tokens") == 1 else self._next(messages)
@@ -82,7 +91,7 @@ def check_history(messages):
         role = message.get("role")
         if role not in ("system", "user", "assistant", "tool") or (role == "system" and index):
             raise BadRequestError(f"message {index} cannot have the role {role}")
-        if not (message.get("content") or "").strip() and not message.get("tool_calls"):
+        if not str(message.get("content") or "").strip() and not message.get("tool_calls"):
             raise BadRequestError(f"message {index} is empty")
         if role == "tool":
             if message.get("tool_call_id") not in unanswered:

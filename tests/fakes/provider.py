@@ -23,6 +23,7 @@ class _Chat(BaseModel):
     stream: Literal[True]
     stream_options: dict | None = None
     tools: list[dict] | None = Field(default=None, min_length=1)
+    response_format: dict | None = None
     max_tokens: int | None = Field(default=None, ge=1)
 
 
@@ -61,7 +62,8 @@ class Provider:
         return StreamingResponse(self._chunks(chat), media_type="text/event-stream")
 
     async def _chunks(self, chat):
-        async with aclosing(self.model.stream(chat.messages, max_tokens=chat.max_tokens)) as stream:
+        options = chat.model_dump(include={"max_tokens", "response_format"}, exclude_none=True)
+        async with aclosing(self.model.stream(chat.messages, chat.tools or (), **options)) as stream:
             async for item in stream:
                 if isinstance(item, str):
                     yield _chunk({"role": "assistant", "content": item})

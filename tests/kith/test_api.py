@@ -122,8 +122,8 @@ async def test_recall_ranks_the_best_first_names_its_sources_and_changes_nothing
     before = await everything_in(database)
     best, _ = (await api.get("recall", params={"q": "what is my mother called", "limit": 2})).json()["memories"]
     assert set(best) >= {"id", "type", "text", "at", "strength", "sources"}
-    assert best["text"] == "My mom is named Cara"
-    assert best["sources"] == [each["id"] for each in await stored(api)][2:4]
+    assert best["text"] == "My mom is named Cara."
+    assert best["sources"] == [(await stored(api))[2]["id"]]
     for query in ('"', "a AND (", "*", " ", "\0"):
         assert (await api.get("recall", params={"q": query})).status_code == 200
     assert await everything_in(database) == before

@@ -40,7 +40,7 @@ class Responder(Stage):
     def _start(self, reply: Reply) -> Reply:
         async def run() -> None:
             if await reply.run(self.send_back):
-                self.spawn(self._learn_names())
+                self.spawn(self._catch_up())
 
         self._reply = reply
         self._queue(run)
@@ -54,5 +54,6 @@ class Responder(Stage):
 
         self._latest = self.spawn(after(self._latest))
 
-    async def _learn_names(self) -> None:
+    async def _catch_up(self) -> None:
         self.call.names = await self.call.conversation.names()
+        await self.call.conversation.prepare()

@@ -26,7 +26,7 @@ def test_the_most_used_names_come_first():
     ("text", "subject"),
     [
         ("What's my older sister's name?", ["sister"]),
-        ("what’s my mom called", ["mom"]),
+        ("what’s my mom called", ["mother"]),
         ("What are my brothers' names?", ["brother"]),
         ("Remind me of my locker code.", ["locker", "code"]),
         ("What is my name?", []),

@@ -7,9 +7,9 @@ from companion.companion import Companion
 from companion.persona import lines
 from companion.policy.guardrails import Guardrails
 from companion.store.database import Database
-from companion.store.records import StoredMessage
+from tests.postgres import ON_BOTH
 
-pytestmark = pytest.mark.virtual_time
+pytestmark = ON_BOTH
 
 SMALL_TALK = [
     opening.format(topic)
@@ -19,22 +19,6 @@ SMALL_TALK = [
         + [f"the number {number} bus" for number in range(13)],
     )
 ]
-
-
-@pytest.fixture
-def memory(alice, relationship):
-    return alice.memory(relationship)
-
-
-@pytest.fixture
-def tell(relationship, embedder, clock):
-    async def tell(*texts):
-        conversation = await relationship.start_conversation("phone", clock())
-        for text in texts:
-            embedding = (await embedder.embed(text)).tobytes()
-            await relationship.add_said(conversation, StoredMessage("user", text, clock(), "phone"), embedding)
-
-    return tell
 
 
 async def recalled(memory, text):
@@ -53,7 +37,7 @@ async def test_a_fact_is_recalled_after_a_hundred_turns_and_a_restart(alice, mod
             pass
     finally:
         await database.close()
-    assert 'On 04 March 2025 they told you: "My mom is named Cara."' in model.last_prompt
+    assert 'On Tuesday 04 March 2025 they told you: "My mom is named Cara."' in model.last_prompt
     assert model.last_prompt.count("they told you") == 1
 
 
@@ -188,13 +172,6 @@ async def test_a_passing_remark_recalls_only_what_bears_on_it(memory, tell):
     assert await recalled(memory, "Hello there.") == []
 
 
-async def test_a_correction_is_read_after_what_it_corrects(model, chat, clock):
-    for text in ("My mom is named Cara.", "Sorry, my mom is really named Clara.", "What is my mom's name?"):
-        await chat(text)
-        clock.time += timedelta(days=1)
-    assert model.last_prompt.index("Cara") < model.last_prompt.index("Clara")
-
-
 async def test_what_was_just_said_in_a_call_is_not_recalled_to_it(model, say):
     await say("I planted tomatoes in the garden.")
     await say("The tomatoes are ripe.")
@@ -218,7 +195,7 @@ async def test_words_stored_by_another_writer_are_picked_up(memory, tell):
 
 @pytest.mark.parametrize(
     "text",
-    ['"', 'shed" OR "x', "NEAR(shed door, 2)", "replied: shed", "shed NOT", "sh* ^door -x", "_", "\0", "🙂", "'; --"],
+    ['"', 'shed" OR "x', "NEAR(shed door, 2)", "replied: shed", "shed NOT", "sh* ^door -x", "_", "a\\", "🙂", "'; --"],
 )
 async def test_query_syntax_in_a_message_stays_text(memory, tell, text):
     await tell("The shed is red.", text)

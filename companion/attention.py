@@ -1,0 +1,26 @@
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Attention:
+    """Whether anybody is waiting on the companions of this process. Background work gives way to them."""
+
+    def __init__(self) -> None:
+        self.free, self.wanted = asyncio.Event(), asyncio.Event()
+        self._holders = 0
+        self.free.set()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        self._holders += change
+        now, before = (self.wanted, self.free) if self._holders else (self.free, self.wanted)
+        before.clear()
+        now.set()

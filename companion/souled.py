@@ -1,0 +1,113 @@
+"""A companion as a library: a workspace on disk, with its memory and wiki inside it."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_cache_path
+from tzlocal import get_localzone
+
+from companion.agent import Agent, agent
+from companion.companion import Companion
+from companion.draft import Reply
+from companion.errors import KithError, ModelError
+from companion.events import Done, Failure, Text, ToolUse
+from companion.hub import ModelCache
+from companion.llm.model import LanguageModel
+from companion.memory.embedder import Embedder, embedder_folder
+from companion.memory.worker import Worker
+from companion.persona.soul import Soul, read_soul
+from companion.store.database import Database
+from companion.store.people import OWNER
+from companion.tools.tool import Tool
+
+
+class SouledAgent:
+    """Made by `souled_agent()`. It opens its memory on first use."""
+
+    def __init__(self, workspace: Path, soul: Soul, plain: Agent, database_url: str | None) -> None:
+        self._workspace, self._soul, self._plain = workspace, soul, plain
+        self._database_url = database_url or f"sqlite:///{workspace / 'memory.db'}"
+        self._running: tuple[Companion, asyncio.Task[None]] | None = None
+        self._opening = asyncio.Lock()
+
+    def session(self, person: str = OWNER) -> "SouledSession":
+        """Each person has a memory of their own, which outlives the process."""
+        return SouledSession(self, person)
+
+    async def close(self) -> None:
+        if self._running:
+            (companion, working), self._running = self._running, None
+            working.cancel()
+            await asyncio.wait([working])
+            await companion.database.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _companion(self) -> Companion:
+        async with self._opening:
+            if not self._running:
+                cache = ModelCache(user_cache_path("kith") / "models")
+                embedder = await asyncio.to_thread(lambda: Embedder(embedder_folder(cache)))
+                database = await Database.open(self._database_url)
+                companion = Companion(
+                    self._soul, self._plain.model, database, embedder, lambda: datetime.now(get_localzone())
+                )
+                companion.wiki_root, companion.tools = (
+                    self._workspace / "wiki",
+                    lambda _: list(self._plain.tools.values()),
+                )
+                self._running = companion, asyncio.create_task(Worker({self._soul.slug: companion}).run())
+            return self._running[0]
+
+
+@dataclass(frozen=True)
+class SouledSession:
+    _agent: SouledAgent
+    _person: str
+
+    async def send(self, text: str) -> Reply:
+        async with aclosing(self.stream(text)) as events:
+            (reply,) = [event async for event in events if isinstance(event, Reply)]
+        return reply
+
+    async def stream(self, text: str) -> AsyncGenerator[Text | ToolUse | Reply]:
+        """Ends with the Reply."""
+        async with aclosing((await self._agent._companion()).chat(self._person, text)) as events:
+            async for event in events:
+                if isinstance(event, Failure):
+                    raise ModelError(event.message)
+                if isinstance(event, Done):
+                    yield Reply(
+                        event.reply, [{"role": "user", "content": text}, {"role": "assistant", "content": event.reply}]
+                    )
+                elif isinstance(event, Text | ToolUse):
+                    yield event
+
+
+def souled_agent(
+    workspace: str | PathLike[str],
+    *,
+    tools: Iterable[Tool | Callable[..., Any]] = (),
+    model: str | LanguageModel | None = None,
+    provider: str | None = None,
+    api_base: str | None = None,
+    api_key: str | None = None,
+    database_url: str | None = None,
+) -> SouledAgent:
+    """`workspace` is a folder with a SOUL.md. The other arguments are as for `agent()`."""
+    folder = Path(workspace).expanduser().absolute()
+    file = next((each for each in sorted(folder.glob("*")) if each.name.lower() == "soul.md"), None)
+    if file is None:
+        raise KithError(f"{folder} has no SOUL.md. Pass the folder that holds one.")
+    plain = agent(tools=tools, model=model, provider=provider, api_base=api_base, api_key=api_key)
+    return SouledAgent(folder, read_soul(file), plain, database_url)
