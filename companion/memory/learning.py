@@ -1,6 +1,7 @@
 """Fits new claims in among the known facts. One that is replaced stays, as dated history."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -100,9 +101,12 @@ class Learning:
 
 def without_outdated(remarks: Sequence[Trace], outdated: Sequence[Trace]) -> list[Trace]:
     """Those of the remarks that held an outdated fact, without it."""
-    changed = []
+    changed, told_in = [], defaultdict(list)
+    for fact in outdated:
+        for source in fact.sources:
+            told_in[source].append(fact)
     for remark in remarks:
-        told = [fact for fact in outdated if not set(fact.sources).isdisjoint(remark.sources)]
+        told = [fact for source in remark.sources for fact in told_in.get(source, ())]
         said = remark.said
         for fact in told:
             # Told more than once, it may have been worded in more than one way.

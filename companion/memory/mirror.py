@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,20 +30,19 @@ class Edits:
 class Mirror:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._checked: dict[Path, tuple[int, int]] = {}
+        self._checked: dict[str, tuple[int, int]] = {}
 
     def edits(self) -> Edits:
         """A file that is missing or empty is no edit: it is written again."""
         edits, written, standing = Edits(), None, set()
-        for file in self._files():
-            status, path = file.stat(), file.relative_to(self.folder).as_posix()
-            if self._checked.get(file) == (stamp := (status.st_mtime_ns, status.st_size)):
+        for path, status in self._files().items():
+            if self._checked.get(path) == (stamp := (status.st_mtime_ns, status.st_size)):
                 continue
             written = self._written() if written is None else written
             digest, lines = written.get(path, ("", {}))
-            text = self._read(file)
+            text = self._read(self.folder / path)
             if not (text and text.strip()) or _hash(text) == digest:
-                self._checked[file] = stamp
+                self._checked[path] = stamp
                 continue
             edits.seen[path] = _hash(text)
             for words, trace in map(wiki.read_line, text.splitlines()):
@@ -60,9 +60,9 @@ class Mirror:
         """A file with an edit that has not been taken in is left for the next time."""
         written = self._written()
         before = dict(written)
-        on_disk = {file.relative_to(self.folder).as_posix(): file for file in self._files()}
+        on_disk = self._files()
         for path in [*(each for each in on_disk if each not in pages), *pages]:
-            file, text = self.folder / path, self._read(on_disk[path]) if path in on_disk else ""
+            file, text = self.folder / path, self._read(self.folder / path) if path in on_disk else ""
             if text is None or (text.strip() and _hash(text) not in (written.get(path, ("",))[0], taken_in.get(path))):
                 continue
             if path not in pages:
@@ -77,9 +77,17 @@ class Mirror:
         if written != before:
             self._replace(self.folder / _WRITTEN, json.dumps(written))
 
-    def _files(self) -> list[Path]:
-        found = (file for pattern in ("*.[mM][dD]", "*/*.[mM][dD]") for file in self.folder.glob(pattern))
-        return sorted(file for file in found if not f"/{file.relative_to(self.folder).as_posix()}".count("/."))
+    def _files(self, within: str = "") -> dict[str, os.stat_result]:
+        """By path. Every turn pays for this, and pathlib takes several times as long."""
+        found: dict[str, os.stat_result] = {}
+        for entry in list(os.scandir(self.folder / within)) if self.folder.is_dir() else ():
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir() and not within:
+                found |= self._files(f"{entry.name}/")
+            elif entry.name.lower().endswith(".md") and entry.is_file():
+                found[within + entry.name] = entry.stat()
+        return found
 
     def _read(self, file: Path) -> str | None:
         try:
