@@ -81,8 +81,10 @@ def parse(content: bytes, now: datetime) -> _Export | chatlogs.Conversations:
     match decoded:
         case {"format": "kith"}:
             return _read_export(text)
-        case {"messages": list(records)}:
+        case {"messages": list(records)} | ([{"role": _}, *_] as records):
             return chatlogs.from_messages(records, now)
+        case [{"mes": _} | {"chat_metadata": _}, *_]:
+            return chatlogs.from_tavern(enumerate(decoded, 1), now)
         case [{"mapping": _}, *_]:
             return chatlogs.from_chatgpt(decoded, now)
         case {"mapping": _}:
@@ -141,7 +143,7 @@ def _line(line: str, number: int) -> Any:
     try:
         return json.loads(line)
     except json.JSONDecodeError as error:
-        raise KithError(f"Line {number} is not valid JSON: {error.msg}.") from None
+        raise KithError(f"Line {number} is not valid JSON, at column {error.colno} ({error.msg}).") from None
 
 
 def _read_export(text: str) -> _Export:

@@ -36,6 +36,8 @@ async def attach(
         raise KithError(f"A file may have {MAX_BYTES // 10**6} MB, and its caption {_CAPTION_CHARACTERS} characters.")
     if suffix not in (*_READERS, *_IMAGES):
         raise KithError(f"{attachment.name} is of no kind that Kith reads: {', '.join([*_READERS, *_IMAGES])}.")
+    if any(kept.content == content for kept in await memory.traces.attachments(attachment.name)):
+        raise KithError(f"{attachment.name} is here already.")
     if suffix in _IMAGES:
         picture = await asyncio.to_thread(_read, _as_jpeg, attachment)
         texts = [f"{caption} {await _described(picture, vision) if vision else ''}".strip()]

@@ -59,7 +59,9 @@ def from_chatgpt(chats: Iterable[Any], now: datetime) -> Conversations:
         try:
             records = list(_chatgpt_branch(chat))
         except (KeyError, TypeError, AttributeError) as error:
-            raise KithError(f"Conversation {number} is not as ChatGPT exports them ({error!r}).") from error
+            raise KithError(
+                f"Conversation {number} is not as ChatGPT exports them: a part of it is missing or changed."
+            ) from error
         found.append(
             _messages(((f"Conversation {number}, message {place}", each) for place, each in enumerate(records, 1)), now)
         )

@@ -46,13 +46,13 @@ class Secret:
 
 
 class Forgetting:
-    """`targets` go whole, and so does every sentence that says the same."""
+    """`targets` go whole, and so does every clause that says the same."""
 
     def __init__(self, targets: Sequence[Trace]) -> None:
         self._ids = {trace.id for trace in targets}
         self._quotes = {source: trace.quote for trace in targets if trace.is_fact for source in trace.sources}
         self._whole = {source for trace in targets if not trace.is_fact for source in trace.sources}
-        told = (each for trace in targets for each in wording.sentences(wording.statements(trace.text) or trace.text))
+        told = (each for trace in targets for each in wording.clauses(wording.statements(trace.text) or trace.text))
         self._secrets = [Secret.of(sentence) for sentence in dict.fromkeys(told)]
         self._unheard_marks = {mark for secret in self._secrets for mark in secret.marks}
         words = {word for trace in targets for word in wording.content_words(trace.text) or [trace.text]}
@@ -121,11 +121,11 @@ class Forgetting:
     def _without(self, text: str, share: float, message: str, marks: set[int] | None = None) -> str:
         if text and message in self._whole:
             return REDACTED
-        quote = self._quotes.get(message)
-        cut = text.replace(quote, REDACTED) if quote else text
-        for sentence in wording.sentences(cut) if self._may_hold.search(cut) else ():
-            terms = terms_in(sentence)
-            if terms & (marks or set()) or any(secret.is_in(sentence, terms, share) for secret in self._secrets):
-                cut = cut.replace(sentence, REDACTED)
+        quote, cut = self._quotes.get(message), text
+        for clause in wording.clauses(text) if quote or self._may_hold.search(text) else ():
+            terms = terms_in(clause)
+            repeats = terms & (marks or set()) or any(secret.is_in(clause, terms, share) for secret in self._secrets)
+            if repeats or (quote and (quote in clause or clause in quote)):
+                cut = cut.replace(clause, REDACTED)
         # The words of a fact that was merged or reworded are not known exactly.
         return REDACTED if text and quote is not None and cut == text else cut

@@ -146,7 +146,8 @@ def _says_the_same(fact: Trace, claim: Claim) -> bool:
 
 
 def _rivals(claim: Claim, current: Sequence[Trace]) -> list[Trace]:
-    rivals = [fact for fact in current if fact.id == claim.replaces or (claim.topic and fact.topic == claim.topic)]
+    topics = {claim.topic, *(("wife/name", "husband/name") if claim.topic == claims.MARRIAGE else ())} - {""}
+    rivals = [fact for fact in current if fact.id == claim.replaces or fact.topic in topics]
     if rivals or not claim.corrects or "/name/" not in claim.topic:
         return rivals
     # Somebody may have two sisters, so a new name replaces only one that could have been mistaken for it.

@@ -200,7 +200,8 @@ class Memory:
                 await self._note(learning, words, [], trace)
         for page, words in edits.added:
             subject = wiki.subject_of(page)
-            text = words if subject.lower() in words.lower() else f"About {subject}: {words}"
+            stands_alone = subject.lower() in words.lower() or words.lower().startswith(("i ", "my ", "we "))
+            text = words if stands_alone else f"About {subject}: {words}"
             for start in range(0, len(text), MAX_FACT_CHARACTERS):
                 await self._note(learning, text[start : start + MAX_FACT_CHARACTERS], [], None, page)
         change = await self.change_of(learning, [trace for trace in edited if not trace.is_fact])

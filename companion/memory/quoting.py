@@ -9,6 +9,7 @@ from companion.memory import wording
 from companion.store.records import Trace
 
 _ASKS_FOR_A_NAME = re.compile(r"\b(?:who|names?|named|called)\b", re.IGNORECASE)
+_MOST_NAMES = 4
 _GOES_ON = re.compile(r"(?:(?:and|but)\s+)?(?:he|she|it|they|his|her|its|their)\b", re.IGNORECASE)
 
 
@@ -16,6 +17,8 @@ def quotations(question: str, evidence: Sequence[Trace]) -> list[Trace]:
     """The best of the evidence, and the next best too if it came later, since that may be a correction."""
     passages = [replace(trace, said=_passage(trace.said, question)) for trace in evidence]
     if _ASKS_FOR_A_NAME.search(question):
+        if len(namings := [passage for passage in passages if "/name/" in passage.topic]) > 1 and " my " in question:
+            return namings[:_MOST_NAMES]  # they have several sisters
         passages = [passage for passage in passages if wording.names_in([passage.said], 1)] or passages
     if len(passages) < 2:
         return passages

@@ -145,7 +145,7 @@ def _spread(index: Index, entities: set[int], relevance: Vector) -> Vector:
     for hop in range(1, _HOPS + 1):
         if not entities:
             break
-        reached = np.unique(np.concatenate([index.entities.holding(entity)[0] for entity in entities]))
+        reached = np.unique(np.concatenate([index.words.holding(entity)[0] for entity in entities]))
         reached = reached[activation[reached] == 0]
         followed = reached[np.argsort(relevance[reached])[-_FOLLOWED_A_HOP:]]
         activation[followed] = 0.5**hop

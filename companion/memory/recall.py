@@ -12,8 +12,6 @@ from companion.memory.strength import FADED, strength_at
 from companion.memory.terms import term_of, terms_in
 from companion.store.records import Trace
 
-# With no word in common, only this much likeness counts as an answer.
-_ANSWERS = 0.6
 _ASKS = re.compile(r"\?|^\W*(?:tell me|who|what)\b", re.IGNORECASE)
 
 
@@ -56,12 +54,11 @@ def for_turn(text: str, matches: Sequence[Match], has_span: bool, now: datetime)
     stated = [match for match in stated if wording.content_words(match.trace.text)]
     theirs = [match for match in stated if match.trace.said and match.trace.origin != "lore"]
     if (subject := wording.asked_about(text)) is not None:
-        in_time = (
-            [match for match in theirs if match.hit.in_span]
-            if wording.asks_what_was_said(text) and has_span
-            else theirs
-        )
-        return [match.trace for match in in_time if _is_evidence(match, subject)], True
+        if has_span and wording.asks_what_was_said(text):
+            theirs = [match for match in theirs if match.hit.in_span]
+        if subject and kin.kin_of(subject[0]):
+            return _about_relative(subject[0], text, [match.trace for match in theirs]), True
+        return [match.trace for match in theirs if _is_evidence(match, subject)], True
     if wording.asks_what_was_said(text):
         return [match.trace for match in theirs if (match.hit.in_span if has_span else match.hit.is_latest)], True
     if naming := [match.trace for match in theirs if wording.asks_who(text, match.trace.said)]:
@@ -80,17 +77,25 @@ def _is_evidence(match: Match, subject: list[str]) -> bool:
     trace = match.trace
     if not subject:
         return trace.topic in ("name", "name/called") or (not trace.topic and wording.introduces(trace.said))
-    terms = terms_in(f"{trace.topic} {trace.page} {trace.said} {trace.label if trace.attachment else ''}")
-    if (
-        subject in (["live"], ["work"])
-        and any(map(kin.kin_of, wording.content_words(trace.said)))
-        and " i " not in f" {trace.said.lower()}"
+    if subject in (["live"], ["work"]) and not re.search(
+        r"\b(?:i|we|my (?:home|job|work))\b", trace.said, re.IGNORECASE
     ):
         return False  # that is somebody else's home or job
-    mentioned = [not terms.isdisjoint(map(term_of, wording.broadened([word]))) for word in subject]
-    if mentioned[0] or kin.kin_of(subject[0]):
-        return mentioned[0]
-    return 2 * sum(mentioned) >= len(subject) or (match.hit.similarity >= _ANSWERS and not trace.topic)
+    mentioned = [not _terms(trace).isdisjoint(map(term_of, wording.broadened([word]))) for word in subject]
+    return mentioned[0] or 2 * sum(mentioned) >= len(subject) or (match.hit.similarity >= ALIKE and not trace.topic)
+
+
+def _about_relative(relative: str, question: str, traces: Sequence[Trace]) -> list[Trace]:
+    """Those that mention them, by name too, and first those with the rest of the question in them."""
+    roles = set(map(term_of, wording.broadened([relative])))
+    namings = [trace for trace in traces if "/name" in trace.topic and roles & terms_in(trace.topic)]
+    who = roles | {term_of(name) for trace in namings for name in wording.marks_in(trace.said)}
+    rest = set(map(term_of, wording.broadened(wording.content_words(question)))) - who
+    return sorted((trace for trace in traces if who & _terms(trace)), key=lambda trace: not rest & _terms(trace))
+
+
+def _terms(trace: Trace) -> set[int]:
+    return terms_in(f"{trace.topic} {trace.said} {trace.label if trace.attachment else ''}")
 
 
 def _bears_on(match: Match, is_question: bool, now: datetime) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from companion.memory import wording
 from companion.memory.forgetting import REDACTED
-from companion.memory.memory import Memory
+from companion.memory.memory import MAX_FACT_CHARACTERS, Memory
 from companion.memory.terms import term_of, terms_in
 from companion.memory.working import WorkingMemory
 from companion.persona.lines import Lines
@@ -16,8 +16,12 @@ from companion.store.records import StoredMessage, Trace
 # More than this is more than a misheard sentence should be able to destroy.
 _MOST_FORGOTTEN = 8
 _SEARCHED = 50
+_WORDS_OF_A_STATEMENT = 2
 
-_LEAD = r"\W*(?:(?:oh|okay|ok|hey|actually|and|also|no|sorry|please|just|{name})\b\W*)*"
+_LEAD = (
+    r"\W*(?:(?:oh|okay|ok|hey|actually|and|also|no|sorry|please|just|wait|scratch that|never mind|you know what"
+    r"|{name})\b\W*)*"
+)
 _POLITELY = (
     r"(?P<asked>(?:can|could|will|would) you )?(?:i (?:want|need|would like)(?: for)? you to )?(?:please |just )*"
 )
@@ -26,13 +30,13 @@ _REMEMBER = (
     r"(?:(?: this| that)?[:,]| that|(?= (?:my|i)\b))\s+(?!(?:time|day|night|one|when)\b)(?P<fact>.+)"
 )
 _FORGET = (
-    r"(?:forget|erase|delete) (?:(?P<all>everything(?: you know)?(?: about me)?|all about me)"
+    r"(?:forget|erase|delete|wipe) (?:(?P<all>everything(?: you know)?(?: about me)?|all about me)"
     r"|(?P<that>(?:about )?(?:that|this|what i (?:just )?(?:said|told you))|(?:that )?i (?:ever )?(?:said|mentioned"
     r"|told you) (?:that|it))"
     r"|(?:(?:what|everything|anything) (?:i (?:said|told you)|you know) about|about|that|i (?:said|told you)"
     r"(?: that)?|(?=my |where i ))"
     r"\s*(?P<about>[^,.!?]+?))"
-    r"(?:,? (?:please|now|for me|{name}))*\W*"
+    r"(?:,? (?:please|now|for me|for good|completely|from (?:your )?memory|okay|{name}))*\W*"
 )
 _SHARE = (
     r"(?P<stop>stop |don['’]t |do not )?(?:you can )?shar(?:e|ing) (?:my memor(?:y|ies)|what you know(?: about me)?) "
@@ -53,9 +57,9 @@ class Errand:
 async def errand_in(text: str, memory: Memory, working: WorkingMemory, lines: Lines, name: str) -> Errand | None:
     """It changes nothing."""
 
-    def asks(pattern: str) -> re.Match[str] | None:
+    def asks(pattern: str, words: str = text) -> re.Match[str] | None:
         whole = (_LEAD + _POLITELY + pattern).replace("{name}", re.escape(name))
-        return re.fullmatch(whole, text, re.IGNORECASE | re.DOTALL)
+        return re.fullmatch(whole, words, re.IGNORECASE | re.DOTALL)
 
     if (found := asks(_REMEMBER)) and _is_a_fact(found):
         fact = wording.as_sentence(re.sub(r"(?i)(?:,? (?:please|for me))*[?\s]*$", "", found["fact"]))
@@ -66,6 +70,12 @@ async def errand_in(text: str, memory: Memory, working: WorkingMemory, lines: Li
         return Errand(lines.remembered, text, remember)
     if (found := asks(_FORGET)) and (found["all"] or found["that"] or wording.content_words(found["about"])):
         return await _forgetting(found, text, memory, working, lines)
+    *before, last = wording.sentences(text) or [""]
+    if before and (found := asks(_FORGET, last)) and found["that"]:
+        if len(wording.content_words(wording.statements(" ".join(before)))) < _WORDS_OF_A_STATEMENT:
+            return await _forgetting(found, text, memory, working, lines)
+        # They took it back in the same breath, so it is never stored.
+        return Errand(lines.forgotten, f"{REDACTED} {last}", _nothing)
     if found := asks(_SHARE):
         shares = not found["stop"]
 
@@ -80,8 +90,11 @@ async def errand_in(text: str, memory: Memory, working: WorkingMemory, lines: Li
 def _is_a_fact(found: re.Match[str]) -> bool:
     """ "Remember that film?" is a question."""
     fact = found["fact"]
-    is_question = "?" in fact and not (found["asked"] and fact.strip().endswith("?") and " that " in found[0].lower())
-    return not is_question and 3 <= len(fact.split()) <= 250 and bool(_HAS_VERB.search(fact))
+    is_question = "?" in fact and not (
+        found["asked"] and (" that " in found[0].lower() or re.search(r" (?:is|are) \w", fact))
+    )
+    is_sentence = len(fact.split()) >= (2 if fact.lower().startswith("i ") else 3)
+    return not is_question and is_sentence and len(fact) <= MAX_FACT_CHARACTERS and bool(_HAS_VERB.search(fact))
 
 
 async def _forgetting(found: re.Match[str], text: str, memory: Memory, working: WorkingMemory, lines: Lines) -> Errand:
@@ -130,11 +143,12 @@ async def _about(subject: str, memory: Memory) -> list[Trace]:
     ]
     if facts and set(wording.content_words(subject)) & wording.ABOUT_THE_SUBJECT:
         return [fact for fact in facts if "name" in fact.topic] or facts
-    covered = {source for fact in facts for source in fact.sources}
-    remarks = (each for each in found if not each.is_fact and covered.isdisjoint(each.sources))
-    # Only the sentence goes, so it is handed over as a trace that is nowhere stored.
-    told = [(each, sentence) for each in remarks for sentence in wording.sentences(wording.statements(each.said))]
-    return [*facts, *(replace(each, said=sentence, id=0, sources=[]) for each, sentence in told if mentions(sentence))]
+    # Only the clause goes, so it is handed over as a trace that is nowhere stored.
+    told = {
+        clause: each for each in found if not each.is_fact for clause in wording.clauses(wording.statements(each.said))
+    }
+    remarks = [replace(each, said=clause, id=0, sources=[]) for clause, each in told.items() if mentions(clause)]
+    return [*facts, *(each for each in remarks if each.said not in {fact.quote for fact in facts})]
 
 
 async def _nothing(_: StoredMessage) -> list[Trace]:

@@ -18,7 +18,8 @@ _IRREGULAR = dict(
         ran:run won:win lost:lose found:find wrote:write written:write taught:teach felt:feel began:begin ate:eat
         drank:drink drove:drive flew:fly sang:sing built:build broke:break broken:break chose:choose spent:spend
         sold:sell paid:pay left:leave got:get came:come grew:grow drew:draw kept:keep sent:send held:hold swam:swim
-        favourite:favorite colour:color fave:favorite movie:film movies:film pic:photo picture:photo pictures:photo""",
+        favourite:favorite colour:color fave:favorite allergic:allergy
+        movie:film movies:film pic:photo picture:photo pictures:photo""",
     )
 )
 

@@ -12,6 +12,9 @@ _WORD = re.compile(r"\w+")
 # A stop with no space after it is part of a dose, a price or an address.
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][\"'”’)]*(?=\s)|$)", re.MULTILINE)
 
+# "Ann and I" is one subject, so a clause must have more than a word before its end.
+_CLAUSE_BREAK = regex.compile(r"(?<=\S \S+?)(?:,? (?:and|but)|[,;]) (?=(?:my|i)\b)", regex.IGNORECASE)
+
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -34,15 +37,26 @@ _ASKS_OF_SELF = re.compile(
     r"(?: to| up| for| as| at| now| again| these days)*\W*$|how (?P<age>old) am i)",
     re.IGNORECASE,
 )
+_ASKS_OF_THE_PAST = re.compile(
+    r"(?:^|[.!?,] )(?:so |and )?(?:(?:which|what|where|when|who) (?P<kind>(?:\w+ ){0,2}?)(?:did|was) i|do i have "
+    r"(?:an?|any))"
+    r" (?!(?:do|say) (?:wrong|to)\b|thinking\W*$|(?:choice|chance|time)\b)(?P<subject>[^.!?]*)",
+    re.IGNORECASE,
+)
 _ASKS_OF_TALK = re.compile(
     r"\bwhat (?:(?:did|have|was|were) (?:i|we)|(?:i|we)(?: was| were)?) "
-    r"(?:say|said|saying|tell you|told you|telling you|talk|talked|talking|mention|mentioned|discuss|discussed)\b"
+    r"(?:say|said|saying|tell you|told you|telling you|talk|talked|talking|mention|mentioned|discuss|discussed"
+    r"|(?:do|doing|get up to)(?= (?:on|last|yesterday)))\b"
     r"(?P<subject>[^.!?]*)",
     re.IGNORECASE,
 )
-_ASKS_WHO = re.compile(r"\bwho(?:['’]?s| is| was) (?P<name>\w+)(?: again)?\W*$", re.IGNORECASE)
+_ASKS_WHO = re.compile(
+    r"\b(?:(?:who|how old)(?:['’]?s| is| was)|(?:where|what) does) (?P<name>\w+)(?: live| work| do)?(?: again"
+    r"| now)?\W*$",
+    re.IGNORECASE,
+)
 ABOUT_THE_SUBJECT = {"name", "names", "named", "called", "old", "age", "favorite", "favourite"}
-_SAYS_NOTHING = {"last", "time", "before", "earlier", "previously", "other", "day"}
+_SAYS_NOTHING = {"last", "time", "before", "earlier", "previously", "other", "day", "go", "get", "going"}
 _ALSO_MEANS = {"live": ("home", "moved"), "work": ("job",), "job": ("work",), "born": ("birthday",)}
 _NEGATION = re.compile(r"\b(?:not|no|never|nobody|nothing|cannot)\b|n['’]t\b", re.IGNORECASE)
 _SPEECH = re.compile(r"(?i:(?:oh|well|so|and|but|hey|okay|actually|sorry|anyway|also)\b\W*)*")
@@ -52,7 +66,9 @@ _OPENS_QUESTION = re.compile(
     r"(?:(?:what(?! an?\b)|who|where|which|how|do you|do i|can you|tell me|remind me)\b|(?:did|have) i .*\bmy \w+\?)",
     re.IGNORECASE,
 )
-_INTRODUCES = re.compile(r"(?i:\bmy name|\bcall me|\bi['’]m called)|\b(?i:i['’]m|i am|this is|it['’]s) [A-Z]")
+_INTRODUCES = re.compile(
+    r"\b(?i:my name(?:['’]s| is)|call me|i['’]m called|i['’]m|i am|this is|it['’]s) [A-Z]|(?i:\bmy name is \w+\W*$)"
+)
 _NAME = regex.compile(r"(?<=[\w,] )(?P<word>\p{Lu}(?:['’]\p{Lu})?\p{L}+)(?:[ -](?&word)){0,2}")
 
 
@@ -69,10 +85,11 @@ def asked_about(text: str) -> list[str] | None:
     """For a question of fact about the person's own life, the words of its subject: none for their own name."""
     if question := _ASKS_OF_SELF.search(text):
         return [question["subject"].lower()] if question["subject"] else ["age"]
-    question = _ASKS.search(text) or _ASKS_OF_TALK.search(text)
+    question = _ASKS.search(text) or _ASKS_OF_TALK.search(text) or _ASKS_OF_THE_PAST.search(text)
     if not question:
         return None
-    words = [word for word in content_words(times.without_times(question["subject"])) if word not in _SAYS_NOTHING]
+    about = times.without_times(f"{question.groupdict().get('kind') or ''} {question['subject']}")
+    words = [word for word in content_words(about) if word not in _SAYS_NOTHING]
     subject = [word for word in words if word not in ABOUT_THE_SUBJECT | _QUALIFIERS]
     if relative := next(filter(None, map(kin.kin_of, subject)), None):
         return [relative]
@@ -109,13 +126,18 @@ def as_sentence(clause: str) -> str:
 
 
 def asks_who(question: str, said: str) -> bool:
-    """The question is who somebody is, and `said` names them."""
+    """The question is about somebody by name, and `said` names them."""
     found = _ASKS_WHO.search(question)
-    return bool(found and found["name"].lower() in " ".join(names_in([said], len(said))).lower().split())
+    names = " ".join(names_in([f"and {sentence}" for sentence in sentences(said)], len(said))).lower().split()
+    return bool(found and found["name"].lower() in names)
 
 
 def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE.findall(text)]
+
+
+def clauses(text: str) -> list[str]:
+    return [clause for sentence in sentences(text) for clause in _CLAUSE_BREAK.split(sentence)]
 
 
 def statements(text: str) -> str:
@@ -123,7 +145,12 @@ def statements(text: str) -> str:
     return " ".join(
         sentence
         for sentence in sentences(text)
-        if not (_OPENS_QUESTION.match(sentence) or _ASKS.search(sentence) or _ASKS_OF_TALK.search(sentence))
+        if not (
+            _OPENS_QUESTION.match(sentence)
+            or _ASKS.search(sentence)
+            or _ASKS_OF_TALK.search(sentence)
+            or _ASKS_OF_THE_PAST.search(sentence)
+        )
         and not (sentence.endswith("?") and not re.search(r"\b(my|i)\b", sentence, re.IGNORECASE))
     )
 

@@ -97,9 +97,10 @@ class Traces:
     async def ids(self) -> list[int]:
         return [row.id for row in await self._rows(sa.select(traces.c.id).where(self._visible))]
 
-    async def attachments(self) -> list[Attachment]:
+    async def attachments(self, name: str | None = None) -> list[Attachment]:
         query = sa.select(*(attachments.c[each.name] for each in fields(Attachment)))
         query = query.where(attachments.c.relationship_id == self.relationship.id).order_by(attachments.c.position)
+        query = query if name is None else query.where(attachments.c.name == name)
         return [Attachment(*row) for row in await self._rows(query)]
 
     async def apply(self, change: Change) -> list[int]:

@@ -1,11 +1,17 @@
 """The benchmarks' rulers."""
 
+import json
+
 import numpy as np
 import pytest
 
 from companion import KithError
+from companion.memory.memory import Memory
+from companion.store.relationship import Relationship
+from kith.bench.memory import read_locomo, recall_at
 from kith.bench.recordings import Recordings
 from kith.bench.waveform import PENALTY_SECONDS, exchange_in, seconds_to_silence, with_pause
+from kith.mind import now
 from voice.audio import Sound, write_wav
 
 RATE = 8000
@@ -51,3 +57,18 @@ def test_recordings_are_sorted_by_kind_and_a_bad_line_is_named(tmp_path):
     manifest.write_text('{"file": "a.wav"}\n{"text": "no file"}\n')
     with pytest.raises(KithError, match="line 2"):
         Recordings(tmp_path).noises()
+
+
+async def test_recall_is_the_share_of_a_questions_evidence_that_was_found(tmp_path, database, embedder):
+    said = ["I bought a brass telescope.", *(f"Bus {number} was late." for number in range(12)), "Nothing much."]
+    turns = [{"speaker": "Ann", "dia_id": f"D{number}", "text": text} for number, text in enumerate(said)]
+    talk = {"speaker_a": "Ann", "session_1": turns, "session_1_date_time": "1:56 pm on 8 May, 2023"}
+    asked = [
+        {"question": "Which telescope?", "evidence": ["D0", "D99"], "category": 1},
+        {"question": "Which bus was late?", "evidence": [f"D{number}" for number in range(1, 13)], "category": 2},
+        {"question": "Which yacht?", "evidence": ["D13"], "category": 5},
+    ]
+    (tmp_path / "locomo.json").write_text(json.dumps([{"conversation": talk, "qa": asked}]))
+    memory = Memory(await Relationship.begin(database, "alice", "me", now()), embedder, now)
+    figures = (await recall_at(read_locomo(tmp_path), [memory]))["Kith"]
+    assert list(figures.values()) == pytest.approx([2, 50 + 250 / 12, 50 + 500 / 12])

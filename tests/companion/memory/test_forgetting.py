@@ -62,6 +62,13 @@ async def test_what_only_shares_a_name_or_a_message_with_it_stays(chat, facts, t
     assert await recalled("Are the hens laying?") == ["The hens are laying well."]
 
 
+async def test_forgetting_somebody_takes_the_clauses_about_them(chat, facts, everything):
+    await chat("My sister Priya lives in Bristol and my brother Tom lives in Derby.")
+    await chat("Scratch that, forget about Priya.")
+    assert await facts() == ["My brother Tom lives in Derby.", "My brother is Tom."]
+    assert [name in await everything() for name in (b"priya", b"bristol")] == [False, False]
+
+
 async def test_what_a_fact_corrected_is_forgotten_with_it(chat, everything):
     for text in ("I live in Zennor.", "I've moved to Quorn.", "Forget where I live."):
         await chat(text)
@@ -108,3 +115,19 @@ async def test_erasing_a_person_leaves_none_of_their_text(home, database, bob, m
     await later(days=1)
     assert await erase(database, home.wiki, "Me")
     assert [name in await everything() for name in (b"zelphine", b"odalys")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["Remember that I smoke.", "No wait, forget that."],
+        ["I smoke a pipe.", "Delete that from your memory."],
+        ["I smoke a pipe.", "Oops. Could you forget I said that?"],
+        ["I smoke a pipe. No, forget that."],
+    ],
+)
+async def test_it_can_be_asked_in_many_ways(alice, chat, everything, said):
+    for text in said:
+        events = await chat(text)
+    assert events[-1].reply == alice.soul.lines.forgotten
+    assert b"smoke" not in await everything()

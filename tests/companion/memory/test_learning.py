@@ -1,5 +1,6 @@
 """Facts that form from wording alone, and their correction."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -21,6 +22,7 @@ from tests.postgres import ON_BOTH
         ("My favourite colour is green.", [("semantic", "favorite color")]),
         ("Please never mention my weight.", [("procedural", "")]),
         ("I have a job interview on Friday.", [("prospective", "event/interview")]),
+        ("I've got the dentist on Tuesday.", [("prospective", "event/dentist")]),
         ("You're my best friend.", [("relational", "")]),
         *(
             (text, [])
@@ -36,6 +38,8 @@ from tests.postgres import ON_BOTH
                 "I had an interview on Monday.",
                 "Call me Tuesday.",
                 "Never mind.",
+                "I work at it every day.",
+                "Write a letter for my friend. It starts: hello. I work at Initech.",
             ]
         ),
     ],
@@ -96,6 +100,36 @@ async def test_a_later_remark_repeats_replaces_or_adds(chat, facts, later, told,
         await later(seconds=1)
     await later(hours=2)
     assert await facts() == current
+
+
+@pytest.mark.parametrize(
+    ("told", "question", "quoted"),
+    [
+        (["I work at Acme.", "I quit Acme, I'm at Globex now."], "Where do I work?", 1),
+        (["I live in Norwich.", "We've just relocated to Cardiff."], "Where do I live?", 1),
+        (["My sister Priya lives in Bristol.", "Priya moved to Glasgow last week."], "Where does Priya live?", 1),
+        (["My sister is called Priya.", "Priya's birthday is 9 May."], "When is my sister's birthday?", 1),
+        (["My wife is called Hannah.", "Hannah and I got divorced."], "Who is my wife?", 1),
+        (["I'm allergic to penicillin.", "I like jazz."], "Do I have any allergies?", 0),
+        (["My mom lives in Hull."], "Where do I live?", None),
+        (["My name is mud at work.", "Call me tomorrow."], "What's my name?", None),
+        (["I like jazz."], "Which university did I go to?", None),
+    ],
+)
+async def test_the_embedded_model_answers_with_what_is_current(alice, chat, later, told, question, quoted):
+    alice.small_model = True
+    for text in told:
+        await chat(text)
+        await later(seconds=1)
+    expected = alice.soul.lines.never_told if quoted is None else f'You told me: "{told[quoted]}"'
+    assert (await chat(question))[-1].reply == expected
+
+
+async def test_the_embedded_model_names_every_son(alice, chat):
+    alice.small_model = True
+    for text in ("My son is called Ben.", "My other son is called Max."):
+        await chat(text)
+    assert {"Ben", "Max"} <= set(re.findall(r"\w+", (await chat("What are my sons called?"))[-1].reply))
 
 
 async def test_a_correction_leaves_the_rest_of_the_old_remark(chat, recalled):

@@ -99,6 +99,8 @@ async def test_a_document_is_a_source(memory, model, chat, name, content):
     await attach(memory, name, content)
     await chat("When is the boiler serviced?")
     assert f'the file "{name}", which says: "{BOILER}"' in model.last_prompt
+    with pytest.raises(KithError, match="here already"):
+        await attach(memory, name, content)
     assert [each.content for each in await memory.traces.attachments()] == [content]
 
 
