@@ -38,6 +38,7 @@ class Index:
         with self.lock:
             for trace in traces:
                 self._put(trace)
+            self.words.tidy()
 
     def keep_only(self, ids: Collection[int]) -> None:
         with self.lock:

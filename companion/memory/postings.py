@@ -1,10 +1,12 @@
-"""Which rows hold which terms, in flat arrays: cheap to add to, and scanned at the speed of memory."""
+"""Which rows hold which terms, in flat arrays. Most are sorted for searching, and the latest few are scanned."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+_LEAST_UNSORTED = 10_000
 
 
 class Growing:
@@ -26,6 +28,7 @@ class Postings:
     def __init__(self) -> None:
         self._terms, self._rows, self._weights = Growing(np.uint32), Growing(np.int32), Growing(np.float32)
         self._places: dict[int, slice] = {}
+        self._order, self._sorted = np.zeros(0, np.int32), np.zeros(0, np.uint32)
 
     def put(self, row: int, weights: Mapping[int, float]) -> None:
         """Replaces what the row held."""
@@ -42,9 +45,17 @@ class Postings:
                 column.extend(len(weights))
                 column.array[place] = values
 
+    def tidy(self) -> None:
+        if len(terms := self._terms.array) - len(self._order) > max(_LEAST_UNSORTED, len(self._order) // 4):
+            self._order = np.argsort(terms).astype(np.int32)
+            self._sorted = terms[self._order]
+
     def holding(self, term: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
         """The rows, and the term's weight in each."""
-        places = np.flatnonzero(self._terms.array == term)
+        terms, wanted, count = self._terms.array, np.uint32(term), len(self._order)
+        found = self._order[self._sorted.searchsorted(wanted) : self._sorted.searchsorted(wanted, "right")]
+        # A row may have been replaced since the sorting.
+        places = np.concatenate([found[terms[found] == wanted], count + np.flatnonzero(terms[count:] == wanted)])
         return self._rows.array[places], self._weights.array[places]
 
     def terms_of(self, rows: Collection[int]) -> set[int]:

@@ -116,8 +116,7 @@ def _duplicates(one: Trace, other: Trace, alike: bool) -> bool:
         if "summary" in (one.origin, other.origin):
             return True
         fact, remark = (one, other) if one.is_fact else (other, one)
-        rest = terms_in(remark.said) - terms_in(f"{fact.said} {fact.quote} remember forget note")
-        if fact.is_fact and not remark.is_fact and not rest:
+        if fact.is_fact and not remark.is_fact and terms_in(remark.said) <= terms_in(f"{fact.said} {fact.quote}"):
             return True
     return alike and one.label == other.label and wording.agree(one.text, other.text)
 

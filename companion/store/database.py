@@ -62,8 +62,8 @@ class Database:
         task.add_done_callback(self._under_way.discard)
         return await asyncio.shield(task)
 
-    async def rows(self, statement: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-        result = await self.run(lambda connection: connection.execute(statement))
+    async def rows(self, statement: sa.Executable, **values: Any) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        result = await self.run(lambda connection: connection.execute(statement, values or None))
         return result.all() if result.returns_rows else []
 
     async def scrub(self, *, rewrite: bool) -> None:

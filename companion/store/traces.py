@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, get_args
 
 import sqlalchemy as sa
@@ -46,7 +47,7 @@ class Traces:
 
     async def get(self, ids: Sequence[int]) -> list[Trace]:
         """In the order asked for."""
-        found = {trace.id: trace for trace in await self._read(self._all().where(traces.c.id.in_(ids)))}
+        found = {trace.id: trace for trace in await self._read(self._by_ids, ids=list(ids))}
         return [found[trace] for trace in ids if trace in found]
 
     async def facts(self, *, history: bool = False) -> list[Trace]:
@@ -147,8 +148,13 @@ class Traces:
         query = sa.select(*_COLUMNS).where(self._visible)
         return query if history else query.where(traces.c.superseded_at.is_(None))
 
-    async def _read(self, query: sa.Executable) -> list[Trace]:
-        return [Trace(*row) for row in await self._rows(query)]
+    @cached_property
+    def _by_ids(self) -> sa.Executable:
+        """Built once, since building it takes longer than running it, and every turn does."""
+        return self._all().where(traces.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+    async def _read(self, query: sa.Executable, **values: Any) -> list[Trace]:
+        return [Trace(*row) for row in await self.relationship.database.rows(query, **values)]
 
     async def _rows(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
         return await self.relationship.database.rows(query)
@@ -157,7 +163,7 @@ class Traces:
     def _own(self) -> sa.ColumnElement[bool]:
         return traces.c.relationship_id == self.relationship.id
 
-    @property
+    @cached_property
     def _visible(self) -> sa.ColumnElement[bool]:
         shares = people.c.shares_memory | (relationships.c.id == self.relationship.id)
         circle = sa.select(relationships.c.id).join(people).where(people.c.id == self.relationship.person_id, shares)

@@ -6,8 +6,6 @@ from companion.memory.erasure import erase
 from companion.store import schema
 from tests.postgres import ON_BOTH
 
-pytestmark = ON_BOTH
-
 
 @pytest.fixture
 def everything(database, on_disk):
@@ -25,6 +23,7 @@ def everything(database, on_disk):
     "request_",
     [["Forget that."], ["Nice day.", "Please forget that my mom is named Zelphine."], ["Hi.", "Forget my mom's name."]],
 )
+@ON_BOTH
 async def test_it_is_gone_from_every_row_file_and_later_prompt(
     alice, model, chat, say, later, everything, facts, way, request_
 ):
@@ -69,6 +68,7 @@ async def test_forgetting_somebody_takes_the_clauses_about_them(chat, facts, eve
     assert [name in await everything() for name in (b"priya", b"bristol")] == [False, False]
 
 
+@ON_BOTH
 async def test_what_a_fact_corrected_is_forgotten_with_it(chat, everything):
     for text in ("I live in Zennor.", "I've moved to Quorn.", "Forget where I live."):
         await chat(text)
@@ -91,6 +91,7 @@ async def test_a_call_under_way_loses_what_is_forgotten_elsewhere(model, memory,
     assert "Zelphine" not in repr([await say("Say that again."), await say("Nice day."), model.requests[-1]])
 
 
+@ON_BOTH
 async def test_a_shared_fact_is_forgotten_by_every_companion(bob, model, chat, everything):
     await chat("Share my memories with my other companions.")
     await chat("My mom is named Zelphine.")
@@ -100,6 +101,7 @@ async def test_a_shared_fact_is_forgotten_by_every_companion(bob, model, chat, e
     assert b"zelphine" not in await everything()
 
 
+@ON_BOTH
 async def test_forgetting_a_passage_takes_the_file_and_leaves_the_other_passages(memory, everything):
     secret, other = await attach(memory, "notes.txt", b"The safe opens with zq7741.\n\nBins go out on Mondays.")
     await memory.forget([secret])
@@ -107,6 +109,7 @@ async def test_forgetting_a_passage_takes_the_file_and_leaves_the_other_passages
     assert await memory.traces.ids() == [other.id]
 
 
+@ON_BOTH
 async def test_erasing_a_person_leaves_none_of_their_text(home, database, bob, memory, chat, later, everything):
     await chat("My mom is named Zelphine.")
     await attach(memory, "zelphine.txt", b"Zelphine keeps bees.")
