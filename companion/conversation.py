@@ -58,6 +58,7 @@ class Conversation:
     _shown: list[set[int | None]] = field(default_factory=list)
     _person: Person | None = None  # as of when the prompt was built
     _known: str = ""
+    _core: list[Trace] | None = None
     _warmed: Session | None = None
     _drafted: Draft | None = None
     _building: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -209,7 +210,11 @@ class Conversation:
 
     async def _what_is_known(self, person: Person) -> str:
         now, small = self.memory.local(self.companion.now(), person), self.companion.small_model
-        facts = core_facts(await self.memory.traces.facts(), now, _SMALL_MODEL_FACTS if small else _CORE_FACTS)
+        current = await self.memory.traces.facts()
+        # A new system prompt would have a small model read the whole call again, so it waits until this one is wrong.
+        if small and self._core is not None and {fact.id for fact in self._core} <= {fact.id for fact in current}:
+            return self._known
+        facts = self._core = core_facts(current, now, _SMALL_MODEL_FACTS if small else _CORE_FACTS)
         pages = await self.memory.pages() if facts and self.companion.has_tools else {}
         listed = sorted((path for path in pages if not path.startswith("log/")), key=lambda path: -len(pages[path]))
         return prompt.known(facts, sorted(listed[:_LISTED_PAGES]), now, small_model=small)

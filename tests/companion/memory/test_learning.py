@@ -201,3 +201,13 @@ async def test_a_question_that_was_cut_off_is_asked_again_and_the_model_is_told_
     [_ async for _ in call.send("Badly.")]
     assert lines.JUST_SAID.format(line="How did the exam go?") in model.last_prompt
     assert (await alice.answer("me", "phone")).follow_up() == ""
+
+
+async def test_the_embedded_models_prompt_is_rebuilt_only_for_a_fact_that_is_in_it(alice, model, chat, say):
+    alice.small_model = True
+    await chat("I live in York.")
+    for text in ("My name is Tom.", "Sorry, my name is Tim.", "I've moved to Leeds.", "Nice day."):
+        await say(text)
+    first, _, third, last = (request[0]["content"] for request in model.requests[1:])
+    assert first == third
+    assert ("York" in first, "York" in last, "Leeds" in last) == (True, False, True)
