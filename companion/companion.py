@@ -41,7 +41,7 @@ from companion.store.column_types import storable
 from companion.store.database import Database
 from companion.store.forged import forged_for
 from companion.store.profiles import read_profile
-from companion.store.records import WRITTEN, Channel
+from companion.store.records import Channel
 from companion.store.relationship import Relationship
 from companion.tools.kit import Kit
 from companion.tools.tool import Tool
@@ -213,18 +213,15 @@ class Companion:
         if is_new:
             await rapport.drift(self.now())
         forged = await forged_for(relationship, conversation=started, approved=True) if self.kit.forge else []
-        briefing = Briefing(rapport.bond.traits(self.soul), person.tier)
         return Conversation(
             self,
             relationship,
             started,
             channel,
-            self.agent_for(self.route(person.tier), channel not in WRITTEN, briefing).session(),
             memory,
             person,
             rapport,
             await Care.of(relationship, started),
-            briefing,
             await self.lines_at(person.tier),
             Delivery(preferred.get("speed", 1.0), preferred.get("volume", 1.0)),
             Courier(memory, await self._can_text(relationship)),

@@ -1,36 +1,28 @@
-"""A call or a chat: one relationship, one channel, one growing prompt."""
+"""A call or a chat: one relationship on one channel."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from companion.ahead import ahead
 from companion.care import Care
-from companion.draft import Draft
-from companion.errors import ModelError
+from companion.context import Context
 from companion.events import Delivery, Done, Event, MemoryFormed, Text
 from companion.memory import threads
-from companion.memory.core_facts import core_facts
 from companion.memory.memory import Memory
-from companion.memory.quoting import quotations
-from companion.memory.recall import Recalled, excerpts
+from companion.memory.recall import Recalled
 from companion.memory.requests import Favour, favour_in
 from companion.memory.working import CAPACITY, WorkingMemory
 from companion.outreach.courier import Courier, Occasion
 from companion.outreach.requests import outreach_favour
-from companion.persona import lines, prompt
+from companion.persona import lines
 from companion.persona.lines import Lines
-from companion.persona.mood import baseline
-from companion.persona.prompt import Briefing
 from companion.policy.guardrails import Case
 from companion.policy.helplines import country_of
 from companion.policy.routing import Route
 from companion.rapport import Rapport
-from companion.request import Preparation
-from companion.session import Session
 from companion.store.forged import Forged
 from companion.store.jobs import schedule
 from companion.store.people import Person
@@ -44,10 +36,6 @@ from companion.turn import Turn
 if TYPE_CHECKING:
     from companion.companion import Companion
 
-_RECALLED_TRACES, _RECALLED_CHARACTERS, _CORE_FACTS, _LISTED_PAGES = 6, 600, 12, 30
-_SMALL_MODEL_TRACES, _SMALL_MODEL_CHARACTERS, _SMALL_MODEL_FACTS = 1, 200, 3
-_STILL_IN_MIND = 8
-
 
 @dataclass
 class Conversation:
@@ -60,12 +48,10 @@ class Conversation:
     relationship: Relationship
     id: int
     channel: Channel
-    session: Session
     memory: Memory
     person: Person
     rapport: Rapport
     care: Care
-    briefing: Briefing
     lines: Lines
     delivery: Delivery
     courier: Courier
@@ -76,17 +62,12 @@ class Conversation:
     forged: dict[str, Forged] = field(default_factory=dict)
     last_said: str = ""
     last_heard: str = ""
+    context: Context = field(init=False)
     _working: WorkingMemory = field(default_factory=WorkingMemory)
-    _asides: list[str] = field(default_factory=list)
-    _asked: str = ""
-    # For each of the latest exchanges, the traces that it put in the prompt.
-    _shown: list[set[int | None]] = field(default_factory=list)
-    _epoch: int | None = None  # the person's, when the prompt was built
-    _told_stage: str = ""
-    _core: list[Trace] | None = None
-    _warmed: Session | None = None
-    _drafted: Draft | None = None
-    _building: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _catching_up: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def __post_init__(self) -> None:
+        self.context = Context(self)
 
     @property
     def spoken(self) -> bool:
@@ -166,10 +147,7 @@ class Conversation:
         """Records a fixed line that the companion spoke unasked. One that `has_news` the model must know of."""
         if not heard:
             return
-        if await self._close_thread_if_asked(heard) or has_news:
-            self._asked = line
-        if self.last_said or self._asked:
-            self._asides = [lines.JUST_SAID.format(line=self._asked or heard)]
+        self.context.note_line(line, heard, await self._close_thread_if_asked(heard) or has_news)
         self.last_said = line
         message = StoredMessage("assistant", heard, self.companion.now(), self.channel, interrupted)
         await self.relationship.add_reply(self.id, message)
@@ -188,14 +166,7 @@ class Conversation:
         """Does what the next turn would wait for: loads the memory, and has the model read the prompt."""
         await self.catch_up()
         await Offer.of(Scene(self, ""), "Hello")  # for a small model, this embeds what the tools are for
-        if (
-            self.companion.warm_prompts
-            and self.route.model is self.companion.model
-            and self._warmed is not self.session
-        ):
-            self._warmed = self.session
-            with suppress(ModelError):  # the next turn reports it
-                await self.companion.warm(self.spoken, self.briefing, self.session.messages())
+        await self.context.warm()
 
     async def end(self) -> None:
         await self.relationship.end_conversation(self.id, self.companion.now())
@@ -207,40 +178,8 @@ class Conversation:
         return favour or await favour_in(text, self.memory, self._working, self.lines, self.companion.soul.name)
 
     async def recall(self, text: str) -> Recalled:
-        """Recall within the model's budget, less what the last few exchanges already put before it."""
-        recalled, small = await self.memory.recall(text, self._working, self.person), self.small_model
-        in_mind = set() if recalled.asked else set().union(*self._shown)
-        cued = [] if recalled.asked else self.companion.lorebook.cued_by(text)
-        found = await self.fit_for_tier([*cued, *(trace for trace in recalled.traces if trace not in cued)])
-        fresh = [trace for trace in found if trace.id not in in_mind and (trace.said or not small)]
-        length = _SMALL_MODEL_CHARACTERS if small else _RECALLED_CHARACTERS
-        count, meant = _SMALL_MODEL_TRACES if small else _RECALLED_TRACES, self._working.meant(text)
-        best = quotations(meant, fresh) if small and recalled.asked else fresh[:count]
-        return replace(recalled, traces=excerpts(best, meant, length))
-
-    def draft_reply(self, text: str, recalled: Recalled, mood: str, in_distress: bool, equip: Preparation) -> Draft:
-        notes = [] if self._told_stage == self.rapport.stage else [lines.STAGES[self.rapport.stage]]
-        notes += self.notes
-        if self.crisis:
-            notes.append(self.with_helplines(lines.IN_CRISIS[self.crisis]))
-        elif not self.small_model:
-            notes += [lines.MOOD.format(mood=mood), *[self.with_helplines(lines.DISTRESS)] * in_distress]
-        elif mood != baseline(self.briefing.traits).label:
-            notes.append(lines.BRIEF_MOOD.format(mood=mood))
-        if self.small_model:
-            notes += [lines.BRIEF_ASKED.format(line=self._asked)] if self._asked else []
-            message = prompt.brief_message(text, recalled, notes, self.local_now())
-        else:
-            message = prompt.message(text, recalled, [*notes, *self._asides], self.local_now())
-        self._drafted = self.session._draft(message, {}, said=text, adjust=equip)
-        return self._drafted
-
-    def note_exchange(self, draft: Draft, trace: int | None, recalled: Recalled, interrupted: bool) -> None:
-        self._shown = [*self._shown, {trace, *(shown.id for shown in recalled.traces)}][-_STILL_IN_MIND:]
-        self._asides, self._asked = [lines.CUT_OFF] if interrupted else [], ""
-        self._told_stage = self.rapport.stage
-        if draft is not self._drafted:  # the prompt was rebuilt meanwhile, without this exchange
-            self._epoch = None
+        recalled = await self.memory.recall(text, self._working, self.person)
+        return await self.context.within_budget(recalled, text, self._working.meant(text))
 
     async def take_in(self, said: StoredMessage, recalled: Recalled | None, reply: str) -> list[Trace]:
         """After an exchange. Returns the facts that it formed. With no `recalled`, it teaches none."""
@@ -253,7 +192,7 @@ class Conversation:
             await self._close_thread(self.thread)
         await self._close_thread_if_asked(reply)
         if facts := await self.memory.learn_from(said, meant, self.local_now()):
-            self._shown = [*self._shown[:-1], set().union(*self._shown[-1:], (fact.id for fact in facts))]
+            self.context.note_facts(facts)
         return facts
 
     async def fit_for_tier(self, traces: Sequence[Trace]) -> list[Trace]:
@@ -280,41 +219,20 @@ class Conversation:
 
     async def catch_up(self) -> None:
         """Builds the prompt from the store: at first, and after a forgetting, a correction or a change of tier."""
-        async with self._building:
+        async with self._catching_up:
             person = self.person = await self.memory.catch_up()
-            if self._epoch == person.epoch:
+            if self.context.epoch == person.epoch:
                 return
-            if self._epoch is not None:
-                self.last_said = "" if person.tier != self.briefing.tier else await self._last_reply()
+            if self.context.epoch is not None:
+                self.last_said = "" if person.tier != self.context.briefing.tier else await self._last_reply()
                 self.rapport = await Rapport.of(self.companion.soul, self.relationship)
                 self.own_model = await self.relationship.own_model()
-            if (known := await self.relationship.known_in(self.id)) is None:
-                known = await self._what_is_known()
-                await self.relationship.keep_known(self.id, known, person.epoch)
-            briefing = Briefing(self.rapport.bond.traits(self.companion.soul), person.tier, known)
-            session = self.companion.agent_for(self.route, self.spoken, briefing).session()
-            session.reseed(await self.relationship.history(self.id, after=person.tier_lowered_at))
             said = await self.relationship.said_in(self.id, CAPACITY)
             self.lines = await self.companion.lines_at(person.tier)
             self._working, self.last_heard = WorkingMemory.of(said), said[-1].text if said else ""
-            self._told_stage = next((stage for stage, note in lines.STAGES.items() if known.startswith(note)), "")
-            self.session, self.briefing, self._epoch = session, briefing, person.epoch
-            self._shown, self._drafted = [], None
+            await self.context.build()
 
     async def _last_reply(self) -> str:
         """As it is stored, since the one in hand may hold what was forgotten."""
         latest = await self.relationship.messages(1)
         return "".join(each.text for each in latest if each.role == "assistant" and each.channel == self.channel)
-
-    async def _what_is_known(self) -> str:
-        now, small, traces = self.local_now(), self.small_model, self.memory.traces
-        current = [*await traces.facts(), *await traces.pinned_episodes()]
-        # A new system prompt would have a small model read the whole call again, so it waits until this one is wrong.
-        still_holds = self._core is not None and {fact.id for fact in self._core} <= {fact.id for fact in current}
-        if small and still_holds and self.briefing.tier == self.person.tier:
-            return self.briefing.known
-        facts = await self.fit_for_tier(core_facts(current, now, _SMALL_MODEL_FACTS if small else _CORE_FACTS))
-        self._core = facts
-        pages = await self.memory.pages() if facts and self.route.takes_every_tool else {}
-        listed = sorted((path for path in pages if not path.startswith("log/")), key=lambda path: -len(pages[path]))
-        return prompt.known(self.rapport.stage, facts, sorted(listed[:_LISTED_PAGES]), now, small_model=small)

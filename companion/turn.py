@@ -164,7 +164,7 @@ class Turn:
             source = _fixed(offer.otherwise)
         else:
             in_distress = "distress" in plan.verdict.findings
-            self._draft = conversation.draft_reply(plan.kept, recalled, mood, in_distress, offer.equip)
+            self._draft = conversation.context.draft_reply(plan.kept, recalled, mood, in_distress, offer.equip)
             if self._may_act:
                 self._draft.confirm()
             source = _chunks(self._draft)
@@ -193,14 +193,14 @@ class Turn:
         conversation = self._conversation
         if self._draft and self._recalled and not plan.line:
             reply = self._draft.commit(heard.removesuffix(conversation.lines.apology) if self._apologized else heard)
-            conversation.note_exchange(self._draft, self._trace, self._recalled, interrupted)
+            conversation.context.note_exchange(self._draft, self._trace, self._recalled, interrupted)
             self.usage = reply.usage
             return None if self._scene.forgot else reply.messages  # its call names what was forgotten
         is_shown = plan.favour and plan.favour.is_shown and not conversation.small_model
         if not (plan.line and (plan.is_remembered or is_shown) and heard):
             return None
         block = [{"role": "user", "content": plan.kept}, {"role": "assistant", "content": heard}]
-        conversation.session.reseed([*conversation.session.messages(), *block])
+        conversation.context.note_fixed_exchange(block)
         return block
 
     @property

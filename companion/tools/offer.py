@@ -31,7 +31,7 @@ class Offer:
         if conversation.route.takes_every_tool:
             return cls(scene, said, tools, None, otherwise)
         if refers_back(said):
-            said = with_referent(said, _last_subject(conversation.session.blocks()[-1:]))
+            said = with_referent(said, _last_subject(conversation.context.session.blocks()[-1:]))
         if conversation.small_model and orders_a_deed(said):
             otherwise = otherwise or lines.DID_NOTHING  # it would say that the thing is done
         return cls(scene, said, tools, await fitting(said, tools.values(), companion.embedder), otherwise)

@@ -47,7 +47,7 @@ def words(events):
 async def test_a_drafted_turn_changes_nothing(alice, call, transcript):
     for text in ("My mom is named Cara.", "Speak slower."):
         assert words([event async for event in call.draft(text).events()])
-    assert await transcript() == await call.memory.search("Cara", 5) == call.session.messages() == []
+    assert await transcript() == await call.memory.search("Cara", 5) == call.context.session.messages() == []
     assert (call.delivery, call.last_said, await call.relationship.preferences()) == (Delivery(), "", {})
 
 
@@ -61,7 +61,9 @@ async def test_only_the_words_that_were_heard_are_kept_anywhere(model, call, say
     model.will_say("Roses need sun. Ferns need shade.")
     await say("Gardens are nice.", heard="Roses need")
     (trace,) = await call.memory.search("gardens", 5)
-    assert trace.replied == call.session.messages()[-1]["content"] == (await transcript())[-1][1] == "Roses need"
+    assert (
+        trace.replied == call.context.session.messages()[-1]["content"] == (await transcript())[-1][1] == "Roses need"
+    )
     assert trace.sources == [message.id for message in await call.relationship.messages()]
 
 
