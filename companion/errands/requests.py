@@ -87,14 +87,14 @@ async def _new_one(words: str, conversation: "Conversation", calling: Calling) -
     # "Research takes time" is no order, and "look up the weather" is for a tool.
     if not found or (not back and (found["quick"] or (found["noun"] and not found["politely"]))):
         return None
-    if not conversation.companion.kit.runs_errands:
+    kind: Kind = "verification" if found["verifies"] else "research"
+    if kind not in conversation.companion.kit.errands:
         return Deed(lines.CANNOT_SEARCH) if back or conversation.small_model else None
     subject = found["subject"]
     if re.fullmatch(r"(?i)(?:that|it|this)(?: one)?", subject):
         subject = " ".join(before) or "".join(each.text for each in conversation.recently_said[-1:])[:MOST_CHARACTERS]
     if not wording.content_words(subject):
         return Deed(lines.INTO_WHAT)
-    kind: Kind = "verification" if found["verifies"] else "research"
     diary = await Diary.of(conversation.relationship, conversation.companion.rules, conversation.local_now())
     is_timed = back and not re.match(
         r"(?i)(?: back)?(?: (?:when|once|with|what|about|later|if|as soon)\b|$)", back["when"]

@@ -46,7 +46,7 @@ class ErrandRunner:
     async def run_one(self) -> bool:
         """Returns whether there was one to take up."""
         first = next(iter(self.companions.values()))
-        able = [slug for slug, each in self.companions.items() if each.kit.runs_errands]
+        able = [slug for slug, each in self.companions.items() if each.kit.errands]
         if leased := able and await lease_errand(first.database, able, first.now(), first.now() + _LEASE):
             await _Attempt(self.companions[leased[0].companion], *leased).make()
         return bool(leased)

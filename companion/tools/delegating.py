@@ -8,7 +8,7 @@ from companion.errands import asking
 from companion.outreach.requests import diary_of
 from companion.store.errands import Errands, Kind
 from companion.tools.phoning import carried_out
-from companion.tools.scene import Scene, blueprint
+from companion.tools.scene import Blueprint, Scene, blueprint
 
 Subject = Annotated[str, Field(min_length=1, max_length=asking.MOST_CHARACTERS)]
 Way = Literal["call", "text", ""]
@@ -39,6 +39,9 @@ async def errand_status(scene: Scene) -> str:
 async def cancel_errand(scene: Scene, *, which: Annotated[str, Field(max_length=100)] = "") -> str:
     """Stops research that is under way, when the person asks. Where there are several, name it by a word of it."""
     return await carried_out(scene, await asking.calling_off(Errands(scene.conversation.relationship), which))
+
+
+BY_KIND: dict[Kind, Blueprint] = {"research": deep_research, "verification": verify_claims}
 
 
 async def _taken_on(scene: Scene, kind: Kind, subject: str, way: Way) -> str:

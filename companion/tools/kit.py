@@ -8,6 +8,7 @@ from companion.events import Media
 from companion.llm.model import LiteLLM
 from companion.persona import lines
 from companion.policy.guardrails import Case
+from companion.store.errands import Kind
 from companion.tools import delegating, forging, keeping, phoning, picturing, recalling, searching
 from companion.tools.fetching import Fetcher
 from companion.tools.mcp_server import McpServer
@@ -55,8 +56,10 @@ class Kit:
     needs_yes: Collection[str] = ()
 
     @property
-    def runs_errands(self) -> bool:
-        return bool(self.search and self.fetcher) and not {"deep_research", "verify_claims"} & {*self.off}
+    def errands(self) -> list[Kind]:
+        """The kinds that it takes on."""
+        kept = [kind for kind, each in delegating.BY_KIND.items() if each.tool.name not in self.off]
+        return kept if self.search and self.fetcher else []
 
     def tools_for(self, scene: Scene) -> list[Tool]:
         local = [each.for_(scene) for each in _ALWAYS]
@@ -66,7 +69,7 @@ class Kit:
             local.append(phoning.stop_calling.for_(scene))
         if scene.conversation.spoken:
             local.append(phoning.end_call.for_(scene))
-        if self.runs_errands:
+        if self.errands:
             local += [each.for_(scene) for each in (delegating.errand_status, delegating.cancel_errand)]
         if self.forge and scene.conversation.route.takes_every_tool:
             local.append(forging.forge_tool.for_(scene, self.forge))
@@ -84,9 +87,8 @@ class Kit:
             (searching.web_search, self.search),
             (searching.news_search, self.search),
             (picturing.analyze_image, conversation.companion.vision, self.fetcher),
+            *((delegating.BY_KIND[kind],) for kind in self.errands),
         ]
-        if self.runs_errands:
-            backings += [(delegating.deep_research,), (delegating.verify_claims,)]
         if conversation.spoken and conversation.courier.can_text:
             backings.append((phoning.send_text,))
         if conversation.has_screen:

@@ -42,8 +42,8 @@ def errand_routes(mind: Mind) -> APIRouter:
         kind: Annotated[Kind, Body()] = "research",
     ) -> shapes.Errand:
         companion, subject = companion_named(mind, slug), checked_message(subject)
-        if not companion.kit.runs_errands:
-            raise KithError("Errands need tools.searxng_url or tools.brave_api_key.")
+        if kind not in companion.kit.errands:
+            raise KithError("An errand needs tools.searxng_url or tools.brave_api_key, and its tool out of tools.off.")
         relationship = await Relationship.begin(mind.database, companion.soul.slug, person, companion.now())
         case = Case(subject, (await companion.memory(relationship).person()).tier, limits=companion.soul.hard_limits)
         if not await companion.guardrails.lets_out(case):

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 from datetime import timedelta
 
 import httpx
@@ -214,6 +215,13 @@ async def test_it_is_asked_after_or_called_off_in_plain_words(ask, reply, wordin
     for number, said in enumerate(wordings):
         await ask("Look into heat pumps.", f"person-{number}")
         assert reply in await ask(said, f"person-{number}"), said
+
+
+async def test_turning_one_kind_off_leaves_the_other(alice, ask, errands):
+    alice.kit = replace(alice.kit, off=["verify_claims"])
+    await ask("Fact-check that the Bell Rock lighthouse was lit in 1811.")
+    await ask(REQUEST)
+    assert [each.kind for each in await errands()] == ["research"]
 
 
 def test_a_page_gives_what_bears_on_the_question_in_its_own_encoding():
