@@ -10,7 +10,7 @@ from companion.errors import KithError
 from companion.memory import pictures
 from companion.outreach import firing, lines
 from companion.store.counters import count
-from companion.store.outbox import FOR_THE_CONTACT
+from companion.store.outbox import CAN_BE_SAID, FOR_THE_CONTACT
 from companion.store.profiles import change_profile
 from companion.store.relationship import Relationship
 from telephony.carrier import OPTED_OUT, NotNowError, RefusedError, UnsureError
@@ -86,10 +86,8 @@ async def _send(delivery: Delivery, number: str, note_text: NoteText) -> None:
         await delivery.move(_TIME_TO_ANSWER, step="answer")
     else:
         await delivery.outbox.move(item, accepted=True)
-    if item.kind in ("reminder", "call", "check_in", "errand"):
-        await note_text(
-            delivery.outbox.relationship, firing.message_of(item, delivery.now) or body, item.kind != "errand"
-        )
+    if item.kind in (*CAN_BE_SAID, "check_in"):
+        await note_text(delivery.outbox.relationship, firing.message_of(item, delivery.now) or body, item.is_news)
 
 
 async def _held_up_until(delivery: Delivery) -> datetime | None:
@@ -138,7 +136,7 @@ async def _failed(delivery: Delivery) -> None:
         await delivery.move(step="call")
     elif item.kind == "check_in":
         await delivery.move(_TIME_TO_ANSWER, step="answer")
-    elif item.kind in ("reminder", "call", "errand") and item.text:
+    elif item.kind in CAN_BE_SAID and item.text:
         await delivery.move(step="talk", next_at=None)
     else:
         cause = "they have sent STOP" if delivery.profile.texts_stopped else "it could not be delivered"

@@ -61,7 +61,7 @@ class Courier:
         for message in taken:
             item, now = message.item, self.memory.now()
             await (self._outbox.drop(item) if message in told else self._outbox.put_back(item, now))
-        await remember_telling(self.memory, [message.words for message in told if message.item.kind != "errand"])
+        await remember_telling(self.memory, [message.words for message in told if message.item.is_news])
 
     async def text(self, words: str, source: str = "") -> None:
         await self._outbox.post(reply_by_text(words, self.memory.now(), source=source))

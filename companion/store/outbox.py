@@ -19,9 +19,10 @@ Kind = Literal["reminder", "call", "check_in", "errand", "text", "alert", "summa
 Step = Literal["call", "ringing", "text", "texted", "webhook", "talk", "answer"]
 
 FOR_THE_CONTACT = "alert", "summary"
+CAN_BE_SAID = "reminder", "call", "errand"
 
 _HELD_FOR, _TAKEN_FOR = timedelta(seconds=20), timedelta(minutes=3)
-_CAN_BE_SAID = outbox.c.kind.in_(["reminder", "call", "errand"]) & (outbox.c.step != "texted")
+_WAITS_TO_BE_SAID = outbox.c.kind.in_(CAN_BE_SAID) & (outbox.c.step != "texted")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Item:
     call: int | None = None
     key: str = field(default_factory=lambda: secrets.token_urlsafe(24), repr=False)
     id: int = 0
+
+    @property
+    def is_news(self) -> bool:
+        """Telling it forms a memory. What an errand found is one already."""
+        return self.kind != "errand"
 
 
 _COLUMNS = [outbox.c[each.name] for each in fields(Item)]
@@ -87,7 +93,7 @@ class Outbox:
 
     async def hold(self, now: datetime) -> bool:
         """Keeps the phone from ringing while they are talking. Returns whether there is something to say."""
-        rings = self._free(now) & (_CAN_BE_SAID | (outbox.c.step == "call") & (outbox.c.kind == "check_in"))
+        rings = self._free(now) & (_WAITS_TO_BE_SAID | (outbox.c.step == "call") & (outbox.c.kind == "check_in"))
         if waiting := await self._rows(sa.select(outbox.c.kind).where(rings)):
             until = now + _HELD_FOR
             await self._rows(outbox.update().where(rings, outbox.c.next_at < until).values(next_at=until))
@@ -97,7 +103,7 @@ class Outbox:
         """What can be said. It is leased until it is finished or put back, so a crash does not lose it."""
         until = now + _TAKEN_FOR
         later = sa.case((outbox.c.next_at < until, sa.literal(until, outbox.c.next_at.type)), else_=outbox.c.next_at)
-        taken = outbox.update().where(self._free(now), _CAN_BE_SAID).values(taken_until=until, next_at=later)
+        taken = outbox.update().where(self._free(now), _WAITS_TO_BE_SAID).values(taken_until=until, next_at=later)
         return sorted((Item(*row) for row in await self._rows(taken.returning(*_COLUMNS))), key=lambda item: item.id)
 
     async def put_back(self, item: Item, now: datetime) -> None:
