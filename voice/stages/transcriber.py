@@ -99,8 +99,7 @@ class Transcriber(Stage):
         before = " ".join(_joined(self._portions[: self._portions.index(portion)]).split()[-_HINT_WORDS:])
         added = bursts[portion.bursts_in_text :]
         try:
-            async with patience("Speech recognition"):
-                text, confidence = await self._recognize(bursts, before)
+            text, confidence = await self._recognize(bursts, before)
             if portion.text and _voiced_seconds(added) >= _PHRASE_SECONDS and len(text) <= len(portion.text):
                 # Whisper sometimes stops after the first of two sentences.
                 rest, confidence = await self._recognize(added, "")
@@ -117,11 +116,12 @@ class Transcriber(Stage):
         def urgency() -> Priority:
             return Priority.AHEAD if self._paused_at is None else Priority.TRANSCRIPT
 
-        recognized = await transcribe(sound, before, urgency)
-        text = believed(recognized, voiced_seconds)
-        if names := nearly_heard(self.call.names, text) + nearly_requested(text):
-            again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
-            recognized = again if believed(again, voiced_seconds) else recognized
+        async with patience("Speech recognition"):
+            recognized = await transcribe(sound, before, urgency)
+            text = believed(recognized, voiced_seconds)
+            if names := nearly_heard(self.call.names, text) + nearly_requested(text):
+                again = await transcribe(sound, f"{before} {', '.join(names)}.".lstrip(), urgency)
+                recognized = again if believed(again, voiced_seconds) else recognized
         return believed(recognized, voiced_seconds), recognized.confidence
 
     async def _report(self, portions: list[_Portion], partial: bool) -> None:
