@@ -24,6 +24,7 @@ from kith.cli import (
     twilio,
 )
 from kith.cli.terminal import say_error
+from kith.heap import share_heap_between_threads
 from kith.telemetry import start_logging
 
 app = typer.Typer(
@@ -47,6 +48,7 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    share_heap_between_threads()
     start_logging()
     try:
         app(prog_name="kith")
