@@ -14,7 +14,8 @@ from voice.audio import WIDEBAND, Samples, Sound
 from voice.engines.speech import Recognized
 from voice.scheduler import Scheduler, Urgency
 
-_FULL_WINDOW_SECONDS, _SHORTEST_WINDOW_SECONDS = 30, 4
+# The less silence the encoder has after the speech, the more words come out wrong.
+_FULL_WINDOW_SECONDS, _MARGIN_SECONDS = 30, 4
 _MEL_FRAMES_PER_SECOND = 100
 # The decoder knows that speech is over by the silence after it, and repeats itself where it finds none. Seven
 # seconds of silence, encoded once at start-up, are appended to each short encoding.
@@ -45,7 +46,7 @@ class Whisper:
         self._tokenizer = Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
     async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
-        short = min(max(math.ceil(2 * sound.seconds) / 2 + 2, _SHORTEST_WINDOW_SECONDS), _FULL_WINDOW_SECONDS)
+        short = min(math.ceil(2 * sound.seconds) / 2 + _MARGIN_SECONDS, _FULL_WINDOW_SECONDS)
         return (
             await self._attempt(sound, short, hint, urgency)
             or await self._attempt(sound, _FULL_WINDOW_SECONDS, "", urgency)
