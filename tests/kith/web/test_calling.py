@@ -72,7 +72,7 @@ async def write(page, text):
     await page.keyboard.press("Enter")
 
 
-@pytest.mark.parametrize("has_udp", [True, False])
+@pytest.mark.parametrize("has_udp", [True, pytest.param(False, marks=pytest.mark.slow)])
 async def test_a_call_is_heard_captioned_cut_into_and_stored(browser, link, model, speech, api, has_udp):
     model.will_say(
         lambda messages: (
@@ -132,6 +132,7 @@ async def test_in_a_call_they_can_mute_type_see_media_and_look_around(browser, l
         await expect(page.get_by_role("alert")).to_be_hidden()
 
 
+@pytest.mark.slow
 async def test_a_dropped_call_rings_again(browser, link):
     async with browser(ALLOW) as page:
         await ring(page, link, "delete window.RTCPeerConnection;")
