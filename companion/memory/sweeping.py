@@ -24,7 +24,7 @@ class Sweeper:
 
     async def sweep(self) -> None:
         first = next(iter(self.companions.values()))
-        if not (root := first.wiki_root) or first.database.is_sqlite:  # whoever shares that file shares the wiki too
+        if not (root := first.wiki_root):
             return
         rows = await first.database.rows(sa.select(*people.c["id", "handle", "epoch"]))
         epochs = {(row.id, row.handle): row.epoch for row in rows}

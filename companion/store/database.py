@@ -27,7 +27,7 @@ _CONNECTING_SECONDS = BUSY_SECONDS + 5
 class Database:
     def __init__(self, engine: AsyncEngine, earlier_copy: Path) -> None:
         self._engine, self._earlier_copy = engine, earlier_copy
-        self.is_sqlite = engine.dialect.name == "sqlite"
+        self._is_sqlite = engine.dialect.name == "sqlite"
         self._under_way: set[asyncio.Task[Any]] = set()
 
     @classmethod
@@ -50,7 +50,7 @@ class Database:
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """One that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
 
     async def run(self, work: Callable[[AsyncConnection], Awaitable[T]]) -> T:
         """One transaction. It finishes even if the caller is cancelled, as happens at every hang-up."""
@@ -85,8 +85,8 @@ class Database:
             if rewrite:
                 await asyncio.to_thread(self._earlier_copy.unlink, missing_ok=True)
                 tables = ", ".join(metadata.tables)
-                await connection.exec_driver_sql("VACUUM" if self.is_sqlite else f"VACUUM FULL {tables}")
-            if self.is_sqlite and (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar():
+                await connection.exec_driver_sql("VACUUM" if self._is_sqlite else f"VACUUM FULL {tables}")
+            if self._is_sqlite and (await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")).scalar():
                 raise KithError("It is deleted, but another program is reading the database, so its log has a copy.")
 
     async def close(self) -> None:
