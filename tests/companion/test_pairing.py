@@ -99,7 +99,7 @@ async def play(script, moves, budget):
     assert asyncio.all_tasks() == {asyncio.current_task()}
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(answers, min_size=1, max_size=12),
     st.lists(moves, min_size=3, max_size=30),
