@@ -1,97 +1,92 @@
-"""faster-whisper on a window as short as the speech, at a fraction of the cost of its usual 30 seconds."""
+"""Whisper as a recognizer: with a short window on a processor, and as faster-whisper runs it on a GPU."""
 
 import math
 import re
 from pathlib import Path
+from statistics import mean
 
-import numpy as np
-from ctranslate2 import StorageView
+import tokenizers
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
 from companion.errors import KithError, first_line
-from voice.audio import WIDEBAND, Samples, Sound
+from voice.audio import WIDEBAND, Sound, silence
 from voice.engines.speech import Recognized
+from voice.engines.whisper_network import WhisperNetwork
+from voice.engines.whisper_search import Search
 from voice.scheduler import Scheduler, Urgency
 
-# The less silence the encoder has after the speech, the more words come out wrong.
-_FULL_WINDOW_SECONDS, _MARGIN_SECONDS = 30, 4
-_MEL_FRAMES_PER_SECOND = 100
-# The decoder knows that speech is over by the silence after it, and repeats itself where it finds none. Seven
-# seconds of silence, encoded once at start-up, are appended to each short encoding.
-_SILENT_FRAMES = 350
-_BEAMS = 3
+_MARGIN_SECONDS, _WIDE_MARGIN_SECONDS = 0.6, 5
 _HINT_TOKENS = 32
 _TOKENS_PER_SECOND, _SPARE_TOKENS = 8, 12
+_MULTILINGUAL_TOKENS = 51865
 _LOOPS = re.compile(r"(\b\D{2,40}?)\1{4}", re.IGNORECASE)
 _ENDS_TWICE = re.compile(r"\b((?:[^\W\d]+ ){3,})\1$")
 
 
 class Whisper:
     def __init__(self, folder: Path, scheduler: Scheduler, *, workers: int, language: str, gpu: bool = False) -> None:
-        self._scheduler = scheduler
         try:
-            self._model = WhisperModel(
-                str(folder),
-                device="cuda" if gpu else "cpu",
-                compute_type="auto" if gpu else "int8",
-                cpu_threads=1,
-                num_workers=workers,
+            self._engine = (
+                FullWindow(
+                    WhisperModel(str(folder), "cuda", compute_type="auto", num_workers=workers), scheduler, language
+                )
+                if gpu
+                else ShortWindow(folder, scheduler, language)
             )
-            self._silence = self._encode(_buzz(), _FULL_WINDOW_SECONDS)
-        except (RuntimeError, ValueError) as error:
+        except KithError:
+            raise
+        except Exception as error:  # the libraries' errors share no base class
             raise KithError(f"Could not load Whisper ({first_line(error)}). Check stt.model and stt.device.") from error
-        if language not in self._model.supported_languages:
-            raise KithError(f"This Whisper model does not know the language '{language}'. Use a code such as en or de.")
-        self._tokenizer = Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
     async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
-        short = min(math.ceil(2 * sound.seconds) / 2 + _MARGIN_SECONDS, _FULL_WINDOW_SECONDS)
-        return (
-            await self._attempt(sound, short, hint, urgency)
-            or await self._attempt(sound, _FULL_WINDOW_SECONDS, "", urgency)
-            or Recognized("")
+        return await self._engine.transcribe(sound, hint, urgency)
+
+
+class ShortWindow:
+    def __init__(self, folder: Path, scheduler: Scheduler, language: str) -> None:
+        self._scheduler, self._network = scheduler, WhisperNetwork(folder / "model.bin")
+        vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = _tokenizer(vocabulary, self._network.vocabulary_size >= _MULTILINGUAL_TOKENS, language)
+        self._search = Search(self._network, self._tokenizer)
+
+    async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
+        first = await self._attempt(sound, _MARGIN_SECONDS, hint, urgency)
+        if first and not repeats_itself(first.text):
+            return first
+        return await self._attempt(sound, _WIDE_MARGIN_SECONDS, "", urgency) or Recognized("")
+
+    async def _attempt(self, sound: Sound, margin_seconds: float, hint: str, urgency: Urgency) -> Recognized | None:
+        # Two jobs, so that a speaker who goes on cancels the second.
+        seconds = sound.seconds + margin_seconds
+        encoded = await self._scheduler.run(lambda: self._network.encode(sound.at(WIDEBAND), seconds), urgency)
+        before = _hinted(self._tokenizer, hint)
+        return await self._scheduler.run(lambda: self._search.transcript(encoded, before, _token_limit(sound)), urgency)
+
+
+class FullWindow:
+    def __init__(self, model: WhisperModel, scheduler: Scheduler, language: str) -> None:
+        self._model, self._scheduler, self._language = model, scheduler, language
+        self._tokenizer = _tokenizer(model.hf_tokenizer, model.model.is_multilingual, language)
+        self._transcribe(Sound(silence(1, WIDEBAND), WIDEBAND), "")  # a missing CUDA library shows only in use
+
+    async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
+        return await self._scheduler.run(lambda: self._transcribe(sound, hint), urgency)
+
+    def _transcribe(self, sound: Sound, hint: str) -> Recognized:
+        lazy, _ = self._model.transcribe(
+            sound.at(WIDEBAND),
+            self._language,
+            initial_prompt=_hinted(self._tokenizer, hint),
+            without_timestamps=True,
+            temperature=0,
+            no_speech_threshold=None,
         )
-
-    async def _attempt(self, sound: Sound, window_seconds: float, hint: str, urgency: Urgency) -> Recognized | None:
-        # Two jobs, so that a speaker who goes on cancels the dearer half.
-        encoded = await self._scheduler.run(lambda: self._encode(sound.at(WIDEBAND), window_seconds), urgency)
-        limit = _SPARE_TOKENS + round(sound.seconds * _TOKENS_PER_SECOND)
-        return await self._scheduler.run(lambda: self._decode(encoded, hint, limit), urgency)
-
-    def _encode(self, samples: Samples, window_seconds: float) -> np.ndarray:
-        window = np.zeros(round(window_seconds * WIDEBAND), np.float32)
-        window[: len(samples)] = samples[: len(window)]
-        mel = self._model.feature_extractor(window, padding=0)[
-            None, :, : round(window_seconds * _MEL_FRAMES_PER_SECOND)
-        ]
-        return np.array(self._model.model.encode(StorageView.from_array(np.ascontiguousarray(mel)), to_cpu=True))
-
-    def _decode(self, encoded: np.ndarray, hint: str, token_limit: int) -> Recognized | None:
-        """None where the decoder ran away."""
-        tokenizer, length = self._tokenizer, encoded.shape[1]
-        padded = np.concatenate([encoded, self._silence[:, length : length + _SILENT_FRAMES]], axis=1)
-        before = [tokenizer.sot_prev, *tokenizer.encode(f" {hint}")[-_HINT_TOKENS:]] if hint else []
-        prompt = [*before, *tokenizer.sot_sequence, tokenizer.no_timestamps]
-        result = self._model.model.generate(
-            StorageView.from_array(padded),
-            [prompt],
-            beam_size=_BEAMS,
-            # With a length penalty, the search ends once any three guesses do, even if the best is in mid-sentence.
-            length_penalty=0,
-            num_hypotheses=_BEAMS,
-            # CTranslate2 generates at most half of this, and at most what the prompt leaves of it.
-            max_length=min(max(2 * token_limit, token_limit + len(prompt)), self._model.max_length),
-            return_scores=True,
-            return_no_speech_prob=True,
-        )[0]
-        guesses = zip(result.scores, result.sequences_ids, strict=True)
-        score, tokens = max((total / (len(tokens) + 1), tokens) for total, tokens in guesses)
-        text = tokenizer.decode(tokens).strip()
-        is_short = length < self._silence.shape[1]
-        if len(tokens) >= token_limit or (is_short and repeats_itself(text)):
-            return None
-        return Recognized(text, math.exp(score), result.no_speech_prob)
+        segments = [each for each in lazy if len(each.tokens) < _token_limit(sound)]
+        if not segments:
+            return Recognized("")
+        confidence = math.exp(mean(each.avg_logprob for each in segments))
+        return Recognized("".join(each.text for each in segments).strip(), confidence, segments[0].no_speech_prob)
 
 
 def repeats_itself(text: str) -> bool:
@@ -100,8 +95,15 @@ def repeats_itself(text: str) -> bool:
     return bool(_LOOPS.search(text) or _ENDS_TWICE.search(words))
 
 
-def _buzz() -> Samples:
-    """Two seconds of something like a voice. Silence encodes differently when nothing comes before it."""
-    time = np.arange(2 * WIDEBAND) / WIDEBAND
-    sawtooth = 2 * (140 * time % 1) - 1
-    return np.asarray(0.1 * sawtooth * np.sin(4 * np.pi * time) ** 2, np.float32)
+def _tokenizer(vocabulary: tokenizers.Tokenizer, is_multilingual: bool, language: str) -> Tokenizer:
+    if language != "en" and not (is_multilingual and vocabulary.token_to_id(f"<|{language}|>")):
+        raise KithError(f"This Whisper model does not know the language '{language}'. Use a code such as en or de.")
+    return Tokenizer(vocabulary, is_multilingual, "transcribe", language)
+
+
+def _hinted(tokenizer: Tokenizer, hint: str) -> list[int]:
+    return tokenizer.encode(f" {hint}")[-_HINT_TOKENS:] if hint else []
+
+
+def _token_limit(sound: Sound) -> int:
+    return _SPARE_TOKENS + round(sound.seconds * _TOKENS_PER_SECOND)
