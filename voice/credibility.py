@@ -10,11 +10,13 @@ _CLEARLY_VOICED_SECONDS = 0.2
 # After this much voice, the detector knows better than Whisper whether somebody spoke.
 _PHRASE_SECONDS = 0.6
 _FASTEST_WORDS_PER_SECOND = 8
-_DOUBTED = 0.6
-_CERTAIN, _SURE, _GUESSED = 0.6, 0.37, 0.18
+_DOUBTED = 0.5
+_CERTAIN, _SURE, _GUESSED_WORD, _GUESSED = 0.6, 0.45, 0.32, 0.18
 _SOUND_EFFECT = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|♪")
 # From the subtitles that it was trained on.
 _SUBTITLE = re.compile(r"(?i)\W*(?:you|thanks? (?:you )?for watching|(?:please )?subscribe.*|subtitles by .*)\W*")
+# What it most often makes of a noise.
+_THANKS = re.compile(r"(?i)thank you(?: (?:very|so) much)?\W*")
 
 
 def believed(recognized: Recognized, voiced_seconds: float) -> str:
@@ -24,8 +26,8 @@ def believed(recognized: Recognized, voiced_seconds: float) -> str:
     invented = (
         not any(map(str.isalnum, text))
         or _SUBTITLE.fullmatch(text)
-        or recognized.confidence < _GUESSED
-        or (doubted and unsure and voiced_seconds < _PHRASE_SECONDS)
+        or recognized.confidence < (_GUESSED if " " in text else _GUESSED_WORD)
+        or (doubted and unsure and (voiced_seconds < _PHRASE_SECONDS or _THANKS.fullmatch(text)))
         or (voiced_seconds < _CLEARLY_VOICED_SECONDS and (doubted or unsure))
         or (recognized.confidence < _CERTAIN and len(text.split()) > 1 + voiced_seconds * _FASTEST_WORDS_PER_SECOND)
     )

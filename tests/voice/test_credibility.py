@@ -10,6 +10,10 @@ from voice.scheduler import Priority
     [
         (Recognized("Thank you.", 0.8, 0.1), 0.5, "Thank you."),
         (Recognized("Thank you.", 0.3, 0.7), 0.5, ""),
+        (Recognized("Thank you very much.", 0.4, 0.6), 1.2, ""),
+        (Recognized("I fell over.", 0.4, 0.6), 1.2, "I fell over."),
+        (Recognized("Woo!", 0.28, 0.3), 0.9, ""),
+        (Recognized("Wooden spoon.", 0.28, 0.3), 0.9, "Wooden spoon."),
         (Recognized("Thanks for watching!", 0.9, 0.1), 1, ""),
         (Recognized("[door slams]", 0.9, 0.1), 0.5, ""),
         (Recognized("I do not know what it is.", 0.9, 0.1), 0.6, "I do not know what it is."),

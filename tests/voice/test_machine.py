@@ -42,6 +42,16 @@ def test_a_word_that_usually_opens_a_sentence_gets_a_longer_wait():
     assert play(*spoken(1, 2, "Okay."), (2.3, e.Ready()))[-1] == (3.15, e.Confirm())
 
 
+@pytest.mark.parametrize(("text", "answered_at"), [("I lost my keys.", 2.7), ("Seen my keys?", 2.5), ("Yes.", 2.5)])
+def test_a_statement_gets_time_for_a_breath(text, answered_at):
+    assert play(*spoken(1, 2, text), (2.3, e.Ready()))[-1] == (answered_at, e.Confirm())
+
+
+@pytest.mark.parametrize(("quick_turns", "seconds"), [(0, 1.3), (1, 1.3), (3, 1.3), (4, 0.5)])
+def test_a_pause_is_a_habit_while_a_quarter_of_turns_held_it(quick_turns, seconds):
+    assert Pausing([1.0] + [0.1] * quick_turns).wait_seconds(e.Heard("Is it raining?", 0.9), 0.9) == seconds
+
+
 def test_going_on_drops_the_draft():
     commands = play(*ASKED, *spoken(2.4, 3.5, "How are you? I mean today."), (3.8, e.Ready()))
     assert kinds(commands) == [e.Draft, e.Drop, e.Draft, e.Confirm]

@@ -1,7 +1,6 @@
 """Whisper as a recognizer: with a short window on a processor, and as faster-whisper runs it on a GPU."""
 
 import math
-import re
 from pathlib import Path
 from statistics import mean
 
@@ -13,27 +12,26 @@ from companion.errors import KithError, first_line
 from voice.audio import WIDEBAND, Sound, silence
 from voice.engines.speech import Recognized
 from voice.engines.whisper_network import WhisperNetwork
-from voice.engines.whisper_search import Search
+from voice.engines.whisper_search import Search, repeats_itself
 from voice.scheduler import Scheduler, Urgency
 
 _MARGIN_SECONDS, _WIDE_MARGIN_SECONDS = 0.6, 5
 _HINT_TOKENS = 32
 _TOKENS_PER_SECOND, _SPARE_TOKENS = 8, 12
 _MULTILINGUAL_TOKENS = 51865
-_LOOPS = re.compile(r"(\b\D{2,40}?)\1{4}", re.IGNORECASE)
-_ENDS_TWICE = re.compile(r"\b((?:[^\W\d]+ ){3,})\1$")
 
 
 class Whisper:
     def __init__(self, folder: Path, scheduler: Scheduler, *, workers: int, language: str, gpu: bool = False) -> None:
+        self._engine: ShortWindow | FullWindow
         try:
-            self._engine = (
-                FullWindow(
-                    WhisperModel(str(folder), "cuda", compute_type="auto", num_workers=workers), scheduler, language
-                )
-                if gpu
-                else ShortWindow(folder, scheduler, language)
-            )
+            # faster-whisper fetches a tokenizer for a folder that has none.
+            if gpu or not (folder / "tokenizer.json").is_file():
+                device, numbers = ("cuda", "auto") if gpu else ("cpu", "int8")
+                model = WhisperModel(str(folder), device, compute_type=numbers, num_workers=workers)
+                self._engine = FullWindow(model, scheduler, language)
+            else:
+                self._engine = ShortWindow(folder, scheduler, language)
         except KithError:
             raise
         except Exception as error:  # the libraries' errors share no base class
@@ -89,14 +87,9 @@ class FullWindow:
         return Recognized("".join(each.text for each in segments).strip(), confidence, segments[0].no_speech_prob)
 
 
-def repeats_itself(text: str) -> bool:
-    """As the decoder does when it misses the end of a short window. Digits repeat in real numbers."""
-    words = "".join(f"{word} " for word in re.findall(r"\w+", text.lower()))
-    return bool(_LOOPS.search(text) or _ENDS_TWICE.search(words))
-
-
 def _tokenizer(vocabulary: tokenizers.Tokenizer, is_multilingual: bool, language: str) -> Tokenizer:
-    if language != "en" and not (is_multilingual and vocabulary.token_to_id(f"<|{language}|>")):
+    is_known = is_multilingual and len(language) <= 3 and vocabulary.token_to_id(f"<|{language}|>")
+    if not (is_known or language == "en"):
         raise KithError(f"This Whisper model does not know the language '{language}'. Use a code such as en or de.")
     return Tokenizer(vocabulary, is_multilingual, "transcribe", language)
 

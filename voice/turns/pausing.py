@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from voice.turns import phrases
 from voice.turns.events import Heard
 
-_SURE_SECONDS, _UNSURE_SECONDS = 0.5, 1.15
+# A question hands over the turn. A statement is often followed by a breath and another.
+_SURE_SECONDS, _STATEMENT_SECONDS, _UNSURE_SECONDS = 0.5, 0.7, 1.15
 _DIGITS_SECONDS, _UNFINISHED_SECONDS = 1.3, 2.0
 # Where doubt begins and where it is full. The sound is a poor guide on a telephone, so only a clear "no" counts.
 _DOUBTFUL_SOUND, _DOUBTFUL_WORDS = (0.3, 0.1), (0.6, 0.45)
@@ -35,7 +36,7 @@ class Pausing:
     def _habit(self) -> float:
         if not self.longest_pauses:
             return 0.0
-        upper_quartile = sorted(self.longest_pauses)[(len(self.longest_pauses) - 1) * 3 // 4]
+        upper_quartile = sorted(self.longest_pauses)[len(self.longest_pauses) * 3 // 4]
         return min(upper_quartile * _MARGIN, _LONGEST_LEARNED_SECONDS)
 
 
@@ -48,7 +49,8 @@ def _by_evidence(heard: Heard, sounds_finished: float) -> float:
         return _SURE_SECONDS
     words = phrases.completeness(heard.text, heard.confidence)
     doubt = max(_doubt(sounds_finished, *_DOUBTFUL_SOUND), _doubt(words, *_DOUBTFUL_WORDS))
-    return _SURE_SECONDS + doubt * (_UNSURE_SECONDS - _SURE_SECONDS)
+    least = _SURE_SECONDS if phrases.is_question(heard.text) else _STATEMENT_SECONDS
+    return max(least, _SURE_SECONDS + doubt * (_UNSURE_SECONDS - _SURE_SECONDS))
 
 
 def _doubt(evidence: float, begins: float, full: float) -> float:

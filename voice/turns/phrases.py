@@ -103,9 +103,13 @@ def is_whole_by_itself(text: str, confidence: float) -> bool:
     return confidence >= _SURE_OF_ONE_WORD and bool(_WHOLE_BY_ITSELF.fullmatch(_plain(text)))
 
 
+def is_question(text: str) -> bool:
+    return text.endswith(("?", "？"))
+
+
 def completeness(text: str, confidence: float) -> float:
     """From 0 to 1. Whisper punctuates what it takes for whole sentences, and is unsure of broken ones."""
-    if text.endswith(("?", "？")):
+    if is_question(text):
         return confidence
     if _OPENER.fullmatch(_plain(text)):
         return 0.0
