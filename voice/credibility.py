@@ -10,7 +10,8 @@ _CLEARLY_VOICED_SECONDS = 0.2
 # After this much voice, the detector knows better than Whisper whether somebody spoke.
 _PHRASE_SECONDS = 0.6
 _FASTEST_WORDS_PER_SECOND = 8
-_DOUBTED = 0.5
+# It doubts a sound where no speech at all seems likely, or nearly as likely as the words.
+_DOUBTED, _NEARLY_AS_LIKELY = 0.5, 0.1
 _CERTAIN, _SURE, _GUESSED_WORD, _GUESSED = 0.6, 0.45, 0.32, 0.18
 _SOUND_EFFECT = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|♪")
 # From the subtitles that it was trained on.
@@ -22,7 +23,8 @@ _THANKS = re.compile(r"(?i)thank you(?: (?:very|so) much)?\W*")
 def believed(recognized: Recognized, voiced_seconds: float) -> str:
     """The transcript, or nothing."""
     text = " ".join(_SOUND_EFFECT.sub("", recognized.text).split())
-    doubted, unsure = recognized.no_speech > _DOUBTED, recognized.confidence < _SURE
+    doubted = recognized.no_speech > min(_DOUBTED, recognized.confidence - _NEARLY_AS_LIKELY)
+    unsure = recognized.confidence < _SURE
     invented = (
         not any(map(str.isalnum, text))
         or _SUBTITLE.fullmatch(text)

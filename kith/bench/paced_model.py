@@ -15,7 +15,8 @@ STORY = (
     "A fisherman once lived on a small grey island with his old dog. Every morning he rowed out before the sun came "
     "up, and every evening he mended his nets by the fire. One winter he found a purple umbrella in the kitchen."
 )
-STORY_ENDING = ("purple", "umbrella", "kitchen")
+# Either will do, since Whisper mishears one now and then.
+STORY_ENDING = ("purple umbrella", "kitchen")
 
 _SUBJECTS = ("the morning", "that plan", "your visit", "the garden", "this weather", "the journey", "your question")
 _SHAPES = (

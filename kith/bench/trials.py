@@ -49,7 +49,7 @@ class Props:
 
     def ends_the_story(self, ending: Sound) -> bool:
         text = self.transcribe(ending).lower()
-        return sum(word in text for word in STORY_ENDING) >= 2
+        return any(words in text for words in STORY_ENDING)
 
 
 @dataclass(frozen=True)

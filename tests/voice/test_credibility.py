@@ -12,6 +12,8 @@ from voice.scheduler import Priority
         (Recognized("Thank you.", 0.3, 0.7), 0.5, ""),
         (Recognized("Thank you very much.", 0.4, 0.6), 1.2, ""),
         (Recognized("I fell over.", 0.4, 0.6), 1.2, "I fell over."),
+        (Recognized("At the beach.", 0.35, 0.3), 0.4, ""),
+        (Recognized("At the beach.", 0.35, 0.1), 0.4, "At the beach."),
         (Recognized("Woo!", 0.28, 0.3), 0.9, ""),
         (Recognized("Wooden spoon.", 0.28, 0.3), 0.9, "Wooden spoon."),
         (Recognized("Thanks for watching!", 0.9, 0.1), 1, ""),

@@ -77,6 +77,20 @@ def test_a_scrap_of_a_word_does_not_take_the_floor_unless_it_asks_to(misheard):
     assert kinds(play(*ASKED, *spoken(5, 5.1, "Stop.")))[2:] == [e.Hold, e.Yield, e.Draft]
 
 
+@pytest.mark.parametrize(
+    ("heard", "confidence", "outcome"),
+    [
+        ("You're home!", 0.35, e.Resume),
+        ("Bye bye.", 0.45, e.Resume),
+        ("Bye bye.", 0.7, e.Yield),
+        ("Wait a bit.", 0.35, e.Yield),
+        ("Where was the island?", 0.35, e.Yield),
+    ],
+)
+def test_a_few_uncertain_words_neither_end_a_story_nor_the_call(heard, confidence, outcome):
+    assert kinds(play(*ASKED, *spoken(5, 5.6, heard, confidence)))[2:4] == [e.Hold, outcome]
+
+
 def test_one_unclear_word_after_its_question_is_an_answer():
     start, *rest = spoken(5, 5.4, "Tea.", confidence=0.4)
     assert e.Yield in kinds(play(*ASKED, start, (5, e.Overlap("What would you like? I have", asked=True)), *rest))

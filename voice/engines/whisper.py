@@ -16,6 +16,8 @@ from voice.engines.whisper_search import Search, repeats_itself
 from voice.scheduler import Scheduler, Urgency
 
 _MARGIN_SECONDS, _WIDE_MARGIN_SECONDS = 0.6, 5
+# Whisper doubts that a quiet word was said at all.
+_PEAK, _FAINTEST = 0.5, 1e-3
 _HINT_TOKENS = 32
 _TOKENS_PER_SECOND, _SPARE_TOKENS = 8, 12
 _MULTILINGUAL_TOKENS = 51865
@@ -72,8 +74,9 @@ class FullWindow:
         return await self._scheduler.run(lambda: self._transcribe(sound, hint), urgency)
 
     def _transcribe(self, sound: Sound, hint: str) -> Recognized:
+        samples = sound.at(WIDEBAND)
         lazy, _ = self._model.transcribe(
-            sound.at(WIDEBAND),
+            samples * _PEAK / abs(samples).max(initial=_FAINTEST),
             self._language,
             initial_prompt=_hinted(self._tokenizer, hint),
             without_timestamps=True,

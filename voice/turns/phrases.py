@@ -17,7 +17,7 @@ _BACKCHANNEL = _any_run_of(
     r"|go on|wow|whoa|nice|cool|good|great|really|true|of course|indeed|interesting|lovely|dear|hello|hi"
 )
 _INTERRUPTS = frozenset(
-    _WORD.findall("stop wait no nope help what sorry pardon hey quiet enough repeat slower louder bye huh")
+    _WORD.findall("stop wait no nope help what sorry pardon hey quiet enough repeat slower louder huh")
 )
 _WHOLE_BY_ITSELF = _any_run_of(
     r"yes|yeah|yep|no|nope|stop|help|hello|hi|please|thanks|thank you|bye|goodbye|good night|repeat|go|go on|sure"
@@ -36,7 +36,7 @@ _TRAILS_OFF = re.compile(r"(?:\.\.\.|…|[,;:—–-])$")
 _DIGIT_WORDS = r"\b(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\b"
 _DIGITS_AT_END = re.compile(rf"(?<![$£€\d.,:])(?:(?:\d|{_DIGIT_WORDS})[\s,.()-]{{0,3}})+$", re.IGNORECASE)
 _WHOLE_PHONE_NUMBER = 10
-_SURE_OF_ONE_WORD = 0.5
+_SURE_OF_ONE_WORD, _SURE_OF_A_FEW, _A_FEW_WORDS = 0.5, 0.45, 3
 _ECHOED_SHARE, _ECHOED_LETTER_SHARE = 0.7, 0.65
 # Fewer letters than this resemble some part of any sentence.
 _MISHEARD_ECHO_LETTERS = range(10, 40)
@@ -61,9 +61,10 @@ def interrupts(text: str) -> bool:
 
 
 def is_stray_word(text: str, confidence: float) -> bool:
-    """One uncertain word that asks for nothing, which is what a sneeze or a bark gets transcribed as."""
-    words = set(_plain(text).split())
-    return len(words) == 1 and confidence < _SURE_OF_ONE_WORD and not interrupts(text) and not is_backchannel(text)
+    """An uncertain word or few that ask for nothing, which is what a sneeze or a bark gets transcribed as."""
+    count = len(set(_plain(text).split()))
+    is_uncertain = count <= _A_FEW_WORDS and confidence < (_SURE_OF_ONE_WORD if count == 1 else _SURE_OF_A_FEW)
+    return is_uncertain and not interrupts(text) and not is_backchannel(text)
 
 
 def is_echo_of(text: str, own_words: str, asked: bool) -> bool:
