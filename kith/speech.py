@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import httpx
 
 from companion.companion import Companion
+from kith.heap import return_freed_memory
 from kith.models import Models
 from kith.settings import Settings
 from kith.settings.schema import revealed
@@ -35,7 +36,9 @@ class _LoadedOnFirstUse:
 
     async def synthesize(self, text: str, speed: float, urgency: Urgency, liveliness: float = 1.0) -> Sound:
         async with self._loading:
-            self._loaded = self._loaded or await asyncio.to_thread(self.load)
+            if not self._loaded:
+                self._loaded = await asyncio.to_thread(self.load)
+                await asyncio.to_thread(return_freed_memory)
         return await self._loaded.synthesize(text, speed, urgency, liveliness)
 
 

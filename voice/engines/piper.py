@@ -6,7 +6,7 @@ from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from companion.errors import KithError, first_line
 from voice.audio import Sound, silence
-from voice.engines.onnx import load_session
+from voice.engines.piper_network import load_voice
 from voice.scheduler import Scheduler, Urgency
 
 
@@ -21,7 +21,7 @@ class Piper:
             raise KithError(f"Could not read {model}.json ({first_line(error)}). A voice needs both files.") from error
         if steady:
             config.noise_scale = config.noise_w_scale = 0
-        self._voice = PiperVoice(session=load_session(model, threads=2, gpu=gpu), config=config)
+        self._voice = PiperVoice(session=load_voice(model, gpu), config=config)
 
     async def synthesize(self, text: str, speed: float, urgency: Urgency, liveliness: float = 1.0) -> Sound:
         return await self._scheduler.run(lambda: self.render(text, speed, liveliness), urgency)
