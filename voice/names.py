@@ -26,9 +26,10 @@ def nearly_heard(names: Iterable[str], text: str) -> list[str]:
 
 
 def nearly_requested(text: str) -> list[str]:
-    """A telephone makes "faster" into "saster", and a word by itself has no context to put that right."""
-    words = _WORD.findall(text.lower())
-    return nearly_heard(_REQUESTS, words[0]) if len(words) == 1 and words[0].title() not in _REQUESTS else []
+    """A telephone makes "faster" into "saster" and "slower" into "slow, eh", with no context to put that right."""
+    words = _WORD.findall(text.title())
+    may_be_one = len(words) <= 2 and set(words).isdisjoint(_REQUESTS)
+    return nearly_heard(_REQUESTS, "".join(words).lower()) if may_be_one else []
 
 
 def _resembles(guess: str, name: str) -> bool:

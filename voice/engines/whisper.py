@@ -37,7 +37,8 @@ class Whisper:
         except KithError:
             raise
         except Exception as error:  # the libraries' errors share no base class
-            raise KithError(f"Could not load Whisper ({first_line(error)}). Check stt.model and stt.device.") from error
+            advice = 'Check the GPU and its libraries, or set stt.device = "cpu"' if gpu else "Check stt.model"
+            raise KithError(f"Could not load Whisper ({first_line(error)}). {advice}.") from error
 
     async def transcribe(self, sound: Sound, hint: str, urgency: Urgency) -> Recognized:
         return await self._engine.transcribe(sound, hint, urgency)
